@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cfnkube/internal/kube"
+	"cfnkube/internal/kube/fields"
 )
 
 const (
@@ -142,6 +143,14 @@ func (m Mark) GivenUp() Mark {
 	default:
 		return Mark{}
 	}
+}
+
+// HoldsMark reports whether a field is one of our marks or Helm's, or the map that they are in.
+func HoldsMark(path fields.Path) bool {
+	annotations := fields.Path{"f:metadata", "f:annotations"}
+	isAt := func(name string) bool { return slices.Equal(path, annotations.Member(name)) }
+	marks := []string{OwnerAnnotation, adoptedAnnotation, PatchedAnnotation, releaseNameAnnotation, releaseNamespaceAnnotation}
+	return slices.Equal(path, annotations) || slices.ContainsFunc(marks, isAt)
 }
 
 // AddTo puts the mark on an object that is about to be sent.

@@ -83,9 +83,10 @@ func (p *Patches) Held(live *kube.Object) fields.Set {
 	for _, base := range p.Base {
 		// A value that returned when a later patch went is no longer its own manager's, so compare it too.
 		_, top, _ := p.top(base.Path)
-		value, _ := base.Path.Get(live.Object)
+		value, exists := base.Path.Get(live.Object)
 		encoded, _ := json.Marshal(value)
-		if applied.Has(base.Path) || bytes.Equal(encoded, top.Value) {
+		isRemoved := top.Value == nil && !exists && base.Path.CouldBeIn(live.Object)
+		if applied.Has(base.Path) || isRemoved || bytes.Equal(encoded, top.Value) {
 			held.AddPath(base.Path)
 		}
 	}
@@ -129,20 +130,20 @@ func (p *Patches) Push(manager string, attempt Attempt, live, result *kube.Objec
 }
 
 // Defer gives a patch that is about to be sent the values of later patches, wherever those count.
-func (p *Patches) Defer(manager string, sent *kube.Object, set fields.Set) error {
+// It returns those fields.
+func (p *Patches) Defer(manager string, sent *kube.Object, set fields.Set) (overruled fields.Set, err error) {
 	var later []fields.Saved
+	overruled = fields.Set{}
 	for _, path := range set.Paths() {
 		if top, value, found := p.top(path); found && top != manager {
 			later = append(later, value)
+			overruled.AddPath(path)
 		}
 	}
-	if len(later) == 0 {
-		return nil
-	}
 	if err := kube.FoldStringData(sent); err != nil {
-		return err
+		return nil, err
 	}
-	return fields.Restore(sent.Object, later, nil)
+	return overruled, fields.Restore(sent.Object, later, nil)
 }
 
 // Withdraw takes the manager's patch off the live object, but for the fields that are staying.

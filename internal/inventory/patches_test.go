@@ -133,7 +133,7 @@ func TestImportOfPatchesThatEachSavedWhatItReplaced(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return &Entry{Saved: saved, Applied: fields.Take(withX(value).Object, fieldX)}
+		return &Entry{Saved: saved, Applied: fields.Take(withX(value).Object, nil, fieldX)}
 	}
 	for name, events := range map[string][]event{
 		"the later patch goes first":   {withdraw("b", "A"), withdraw("a", "base")},

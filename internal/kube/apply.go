@@ -2,142 +2,169 @@ package kube
 
 import (
 	"context"
-	"encoding/base64"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"cfnkube/internal/cfn/step"
+	"cfnkube/internal/kube/fields"
 )
 
-// FieldManager is the name under which the API server tracks the fields that a Resource sets.
-const FieldManager = "cfnkube"
+// The names under which the API server tracks the fields that we set.
+const (
+	// FieldManager is a Resource's.
+	FieldManager = "cfnkube"
+	// HelmManager is a release's. It is the Helm CLI's own, so that either can take over from the other.
+	HelmManager = "helm"
+	// WholeManager holds what a write of the whole object has changed, until that passes to the writer's apply.
+	WholeManager = FieldManager + "-whole"
+)
 
 // noSuchVersion makes an apply create-only: the API server ignores a resourceVersion when it creates,
 // and finds it stale when the object exists.
 const noSuchVersion = "1"
 
-// ApplyOptions say how to apply.
-type ApplyOptions struct {
+// WriteOptions say how to write an object.
+type WriteOptions struct {
 	Manager string
 	DryRun  bool
+	// LeaveOutUnknown has an unknown field left out with a note, and not refused.
+	LeaveOutUnknown bool
+	// Note is told where the result differs from what a user would expect of the object that was sent.
+	Note func(sentences ...string)
+
+	// Declared and Earlier say what the object's owner declared before: as fields, and as whole objects.
+	// What of it the desired object lacks is removed, even if an earlier tool or an edit by hand holds it.
+	Declared fields.Set
+	Earlier  []*Object
+
+	// Patch is set if the object is another's. Then nobody's fields are removed, but for those in Remove.
+	Patch  bool
+	Remove fields.Set
 }
 
-// Apply applies server-side and returns the result. It fails, to be retried, unless the object is
-// still as the caller saw it in live, where nil means absent.
-func (c *Client) Apply(ctx context.Context, desired, live *Object, options ApplyOptions) (*Object, error) {
+func (o WriteOptions) dryRun() []string {
+	if o.DryRun {
+		return dryRunAll
+	}
+	return nil
+}
+
+func (o WriteOptions) note(text string) {
+	if o.Note != nil {
+		o.Note(text)
+	}
+}
+
+// write is one call of Apply or Create. Its methods return the API server's own errors.
+type write struct {
+	WriteOptions
+	client   *Client
+	endpoint dynamic.ResourceInterface
+	// live is nil if the object does not exist.
+	sent, live *Object
+}
+
+func (c *Client) newWrite(desired *Object, options WriteOptions) (*write, error) {
 	endpoint, err := c.endpoint(desired)
 	if err != nil {
 		return nil, err
 	}
-	sent := desired.DeepCopy()
-	if err := FoldStringData(sent); err != nil {
+	sent, err := Normalized(desired)
+	return &write{WriteOptions: options, client: c, endpoint: endpoint, sent: sent}, err
+}
+
+// Apply makes the cluster hold the desired object, keeps others' fields, and returns the result.
+// Afterwards the manager's apply holds exactly the fields that were declared.
+// It fails, to be retried, unless the object is still as the caller saw it in live, where nil means absent.
+func (c *Client) Apply(ctx context.Context, desired, live *Object, options WriteOptions) (*Object, error) {
+	w, err := c.newWrite(desired, options)
+	if err != nil {
 		return nil, err
 	}
-	sent.SetManagedFields(nil)
-	sent.SetUID("")
+	w.live = live
+	result, err := w.apply(ctx)
+	if touchesImmutable(err) {
+		return nil, step.WithCause(c.explainWrite(w.sent, err), ErrImmutable)
+	}
+	return result, c.explainWrite(w.sent, err)
+}
+
+func (w *write) apply(ctx context.Context) (*Object, error) {
+	plan, err := w.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, err := w.carryOut(ctx, plan)
+	if w.live != nil && plan.removeObstacles(faultyFields(err)) {
+		// If this is invalid too, the fault is in the object itself, which the first answer describes best.
+		if second, secondErr := w.writeWhole(ctx, plan); !isInvalid(secondErr) {
+			result, err = second, secondErr
+		}
+	}
+	if err == nil && plan.note != "" {
+		w.note(plan.note)
+	}
+	return result, err
+}
+
+func (w *write) plan(ctx context.Context) (*fieldPlan, error) {
+	if w.live == nil {
+		return &fieldPlan{}, nil
+	}
+	holders := fields.HoldersOf(w.live)
+	if len(holders) == 0 {
+		// Only managedFields tells how lists are keyed. The API server makes them up for a first apply.
+		probe := *w
+		probe.DryRun = true
+		if result, err := probe.applyServerSide(ctx); err == nil {
+			holders = fields.HoldersOf(result)
+		}
+	}
+	api, err := w.client.API()
+	if err != nil {
+		return nil, err
+	}
+	plan := planFields(w.sent, w.live, holders, w.WriteOptions)
+	// The API server removes nothing for a manager whose version it no longer knows.
+	_, isServed := api.Exact(versionedKind(plan.ours.APIVersion, w.sent))
+	plan.needsWhole = plan.needsWhole || !isServed
+	return plan, nil
+}
+
+func (w *write) carryOut(ctx context.Context, plan *fieldPlan) (result *Object, err error) {
+	// A dry run cannot build on a change of managedFields, since that is not stored.
+	if plan.needsWhole || plan.changesHolders && w.DryRun {
+		return w.writeWhole(ctx, plan)
+	}
+	if plan.changesHolders {
+		mended := w.live.DeepCopy()
+		mended.SetManagedFields(plan.holders.Entries())
+		if mended, err = w.endpoint.Update(ctx, mended, metav1.UpdateOptions{FieldManager: FieldManager}); err != nil {
+			return nil, err
+		}
+		w.live = mended
+	}
+
+	result, err = w.applyServerSide(ctx)
+	if isBeyondApply(err, w.LeaveOutUnknown) {
+		return w.writeWhole(ctx, plan)
+	}
+	return result, err
+}
+
+func (w *write) applyServerSide(ctx context.Context) (*Object, error) {
+	sent := withOwnMetadata(w.sent)
 	sent.SetResourceVersion(noSuchVersion)
-	if live != nil {
-		sent.SetUID(live.GetUID())
-		sent.SetResourceVersion(live.GetResourceVersion())
+	if w.live != nil {
+		sent.SetUID(w.live.GetUID())
+		sent.SetResourceVersion(w.live.GetResourceVersion())
 	}
 	body, err := sent.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	patch := metav1.PatchOptions{FieldManager: options.Manager, Force: new(true), FieldValidation: metav1.FieldValidationStrict}
-	if options.DryRun {
-		patch.DryRun = dryRunAll
-	}
-	applied, err := endpoint.Patch(ctx, sent.GetName(), types.ApplyPatchType, body, patch)
-	if touchesImmutable(err) {
-		return nil, step.WithCause(c.explainWrite(sent, err), ErrImmutable)
-	}
-	return applied, c.explainWrite(sent, err)
-}
-
-// FoldStringData moves a Secret's stringData into data. Left to the API server, a key would outlive
-// its removal from the manifest.
-func FoldStringData(object *Object) error {
-	plain, ok := object.Object["stringData"].(map[string]any)
-	if !ok || RefOf(object).GroupKind() != SecretKind {
-		return nil
-	}
-	if object.Object["data"] == nil {
-		delete(object.Object, "data")
-	}
-	for key, value := range plain {
-		content, ok := value.(string)
-		if !ok && value != nil {
-			return step.Fail(step.Invalid, "%s: stringData.%s %s", RefOf(object), key, mustBeString)
-		}
-		if unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString([]byte(content)), "data", key) != nil {
-			return step.Fail(step.Invalid, "%s: data must be a map", RefOf(object))
-		}
-	}
-	delete(object.Object, "stringData")
-	return nil
-}
-
-// Create makes an object, and fails to be retried if it exists.
-func (c *Client) Create(ctx context.Context, desired *Object, manager string) (*Object, error) {
-	endpoint, err := c.endpoint(desired)
-	if err != nil {
-		return nil, err
-	}
-	created, err := endpoint.Create(ctx, desired, metav1.CreateOptions{FieldManager: manager})
-	return created, c.explainWrite(desired, err)
-}
-
-// ForCreating returns a copy of a once live object without what the API server assigns.
-func ForCreating(stored *Object) *Object {
-	object := stored.DeepCopy()
-	delete(object.Object, "status")
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		unstructured.RemoveNestedField(object.Object, "metadata", field)
-	}
-	DropFinalizer(object)
-	manual, _, _ := unstructured.NestedBool(object.Object, "spec", "manualSelector")
-	if RefOf(object).GroupKind() == JobKind && !manual {
-		// These hold the UID of the Job that has gone.
-		unstructured.RemoveNestedField(object.Object, "spec", "selector")
-		for _, label := range []string{"controller-uid", "batch.kubernetes.io/controller-uid"} {
-			unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", label)
-		}
-	}
-	return object
-}
-
-// Update writes an object that was read and then changed, and fails to be retried if it changed since.
-func (c *Client) Update(ctx context.Context, changed *Object) (*Object, error) {
-	return c.UpdateAs(ctx, changed, FieldManager)
-}
-
-// UpdateAs is Update under another field manager's name.
-func (c *Client) UpdateAs(ctx context.Context, changed *Object, manager string) (*Object, error) {
-	endpoint, err := c.endpoint(changed)
-	if err != nil {
-		return nil, err
-	}
-	updated, err := endpoint.Update(ctx, changed, metav1.UpdateOptions{FieldManager: manager})
-	return updated, c.explainWrite(changed, err)
-}
-
-// CheckCreatable fails if desired could not be created once its namesake is gone. It changes nothing.
-func (c *Client) CheckCreatable(ctx context.Context, desired *Object) error {
-	endpoint, err := c.endpoint(desired)
-	if err != nil {
-		return err
-	}
-	sent := desired.DeepCopy()
-	sent.SetResourceVersion("")
-	_, err = endpoint.Create(ctx, sent, metav1.CreateOptions{DryRun: dryRunAll, FieldValidation: metav1.FieldValidationStrict})
-	// The name is checked last. A Service's addresses and ports are held by the one that it replaces.
-	if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "is already allocated") {
-		return nil
-	}
-	return c.explainWrite(sent, err)
+	options := metav1.PatchOptions{FieldManager: w.Manager, Force: new(true), FieldValidation: metav1.FieldValidationStrict, DryRun: w.dryRun()}
+	return w.endpoint.Patch(ctx, sent.GetName(), types.ApplyPatchType, body, options)
 }

@@ -16,10 +16,11 @@ var clientSideManagers = []string{"kubectl", "kubectl-create", "kubectl-client-s
 // LastApplied returns what client-side kubectl last declared for an object, or nil.
 func LastApplied(object metav1.Object) *Object {
 	declared := &Object{}
-	if declared.UnmarshalJSON([]byte(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation])) != nil || FoldStringData(declared) != nil {
+	if declared.UnmarshalJSON([]byte(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation])) != nil {
 		return nil
 	}
-	return declared
+	normalized, _ := Normalized(declared)
+	return normalized
 }
 
 // InheritClientSide gives our manager the fields that client-side kubectl declared, so that a manifest
@@ -30,44 +31,17 @@ func (c *Client) InheritClientSide(ctx context.Context, live *Object) (*Object, 
 	if declared == nil {
 		return live, nil
 	}
-	inherited := fields.Set{}
-	for _, manager := range clientSideManagers {
-		inherited.Add(fields.Held(live, manager).Within(declared.Object))
-	}
-	changed := withAppliedFields(live, inherited, clientSideManagers...)
+	ours, holders := fields.HoldersOf(live).WithApplyOf(FieldManager, live.GetAPIVersion())
+	ours.Take(fields.Declared(declared.Object, holders.Shape()))
+	holders = slices.DeleteFunc(holders, func(holder *fields.Holder) bool {
+		isUpdate := holder.Operation == metav1.ManagedFieldsOperationUpdate && holder.Subresource == ""
+		return isUpdate && slices.Contains(clientSideManagers, holder.Manager)
+	})
+	changed := live.DeepCopy()
+	changed.SetManagedFields(holders.Entries())
 	// The annotation would go stale, and a Secret's holds the old data in the clear.
 	RemoveAnnotation(changed, corev1.LastAppliedConfigAnnotation)
 	return c.Update(ctx, changed)
-}
-
-// Reclaim gives our manager's apply the declared fields that one of our own updates holds, as after a patch
-// was taken off. Otherwise such a field would stay when it leaves the manifest. It returns the result.
-func (c *Client) Reclaim(ctx context.Context, live *Object, declared fields.Set) (*Object, error) {
-	strayed := fields.Set{}
-	for _, path := range fields.Updated(live, FieldManager).Paths() {
-		if declared.Has(path) {
-			strayed.AddPath(path)
-		}
-	}
-	if len(strayed) == 0 {
-		return live, nil
-	}
-	return c.Update(ctx, withAppliedFields(live, strayed, FieldManager))
-}
-
-// withAppliedFields returns a copy in which our apply holds more fields, and the given managers' updates hold none.
-func withAppliedFields(live *Object, more fields.Set, updaters ...string) *Object {
-	applied := fields.Applied(live, FieldManager)
-	applied.Add(more)
-	others := slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		if entry.Operation == metav1.ManagedFieldsOperationApply {
-			return entry.Manager == FieldManager
-		}
-		return entry.Subresource == "" && slices.Contains(updaters, entry.Manager)
-	})
-	changed := live.DeepCopy()
-	changed.SetManagedFields(append(others, applied.AppliedBy(FieldManager, live.GetAPIVersion())))
-	return changed
 }
 
 // SetManagedFields is the object's own method, but for an empty list, which the API server takes for "no change".

@@ -3,19 +3,14 @@ package kube
 import (
 	"context"
 	"errors"
-	"maps"
 	"strings"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
 
-	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/kube/fields"
 )
 
@@ -66,9 +61,8 @@ func (d dryEndpoint) Create(ctx context.Context, object *Object, options metav1.
 	created := object.DeepCopy()
 	created.SetUID(plannedUID + uuid.NewUUID())
 	created.SetResourceVersion("")
-	if err := FoldStringData(created); err != nil {
-		return nil, err
-	}
+	declared := fields.Declared(object.Object, fields.GuessShape(object.Object))
+	created.SetManagedFields([]metav1.ManagedFieldsEntry{declared.AppliedBy(options.FieldManager, created.GetAPIVersion())})
 	d.record(nil, created)
 	return created, nil
 }
@@ -78,14 +72,16 @@ func (d dryEndpoint) Update(ctx context.Context, object *Object, options metav1.
 	if err != nil {
 		return nil, err
 	}
-	after := object
+	after, isProbe := object, options.DryRun != nil
 	if isStored(before) {
 		options.DryRun = dryRunAll
 		if after, err = d.ResourceInterface.Update(ctx, object, options); err != nil {
 			return nil, err
 		}
 	}
-	d.record(before, after)
+	if !isProbe {
+		d.record(before, after)
+	}
 	return after, nil
 }
 
@@ -98,7 +94,7 @@ func (d dryEndpoint) Delete(ctx context.Context, name string, _ metav1.DeleteOpt
 }
 
 func (d dryEndpoint) Patch(ctx context.Context, name string, patchType types.PatchType, body []byte, options metav1.PatchOptions, _ ...string) (*Object, error) {
-	// sent is used only for an apply, whose body is a whole object.
+	// Our only patch is an apply, whose body is a whole object.
 	sent := &Object{}
 	_ = sent.UnmarshalJSON(body)
 	// A caller that asks for a dry run itself wants the answer, and no change.
@@ -106,8 +102,8 @@ func (d dryEndpoint) Patch(ctx context.Context, name string, patchType types.Pat
 	_, written := d.client.changes.lookup(d.ref(name))
 	before, err := d.Get(ctx, name, metav1.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err) && patchType == types.ApplyPatchType:
-		return d.Create(ctx, sent, metav1.CreateOptions{})
+	case apierrors.IsNotFound(err):
+		return d.Create(ctx, sent, metav1.CreateOptions{FieldManager: options.FieldManager})
 	case err != nil:
 		return nil, err
 	case sent.GetResourceVersion() == noSuchVersion:
@@ -122,56 +118,10 @@ func (d dryEndpoint) Patch(ctx context.Context, name string, patchType types.Pat
 	}
 
 	// The API server does not know of the earlier write, so it cannot work out this patch. It can still judge the result.
-	after, err := patched(before, body)
-	if err != nil {
-		return nil, step.Fail(step.Invalid, "it cannot be merged with the live object; look for a list with a repeated or missing key")
-	}
-	if patchType == types.ApplyPatchType {
-		imitateApply(after, sent, options.FieldManager)
-	}
+	merged := &Object{Object: fields.Merge(before.Object, sent.Object, fields.HoldersOf(before), options.FieldManager)}
+	after, _ := heldByApply(merged, sent, options.FieldManager)
 	if isProbe {
 		return after, nil
 	}
 	return d.Update(ctx, after, metav1.UpdateOptions{FieldManager: options.FieldManager, FieldValidation: options.FieldValidation})
-}
-
-// patched merges lists by their keys in Kubernetes's own kinds, and replaces them in others.
-func patched(object *Object, patch []byte) (*Object, error) {
-	encoded, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	if typed, unknown := scheme.Scheme.New(object.GroupVersionKind()); unknown == nil {
-		encoded, err = strategicpatch.StrategicMergePatch(encoded, patch, typed)
-	} else {
-		encoded, err = jsonpatch.MergePatch(encoded, patch)
-	}
-	if err != nil {
-		return nil, err
-	}
-	result := &Object{}
-	return result, result.UnmarshalJSON(encoded)
-}
-
-// imitateApply adds what server-side apply does beyond a merge: it removes the fields that the manager
-// no longer sets, and says which it sets.
-func imitateApply(merged, sent *Object, manager string) {
-	held := fields.Applied(merged, manager)
-	for _, path := range held.Paths() {
-		path.RemoveUnlessIn(merged.Object, sent.Object)
-	}
-	if len(held) == 0 {
-		content := maps.Clone(sent.Object)
-		for _, identity := range []string{"apiVersion", "kind", "metadata"} {
-			delete(content, identity)
-		}
-		declared := fields.Of(content)
-		for key := range sent.GetAnnotations() {
-			declared.AddPath(fields.Path{"f:metadata", "f:annotations", "f:" + key})
-		}
-		for key := range sent.GetLabels() {
-			declared.AddPath(fields.Path{"f:metadata", "f:labels", "f:" + key})
-		}
-		merged.SetManagedFields(append(merged.GetManagedFields(), declared.AppliedBy(manager, merged.GetAPIVersion())))
-	}
 }

@@ -13,7 +13,7 @@ func TestADryRunSendsNoWrite(t *testing.T) {
 	ctx, old := t.Context(), objectFrom(t, stored)
 	fresh := objectFrom(t, "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: new}}")
 	record := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "record"}}
-	configMaps, options := corev1.SchemeGroupVersion.WithResource("configmaps"), ApplyOptions{Manager: FieldManager}
+	configMaps, options := corev1.SchemeGroupVersion.WithResource("configmaps"), WriteOptions{Manager: FieldManager}
 	for _, row := range []struct {
 		name  string
 		write func(*Client) error
@@ -21,7 +21,7 @@ func TestADryRunSendsNoWrite(t *testing.T) {
 		changes int
 		refused bool
 	}{
-		{name: "Create", changes: 1, write: func(c *Client) error { return errorOf(c.Create(ctx, fresh, FieldManager)) }},
+		{name: "Create", changes: 1, write: func(c *Client) error { return errorOf(c.Create(ctx, fresh, options)) }},
 		{name: "Apply of a new object", changes: 1, write: func(c *Client) error { return errorOf(c.Apply(ctx, fresh, nil, options)) }},
 		{name: "Apply of a live object", changes: 1, write: func(c *Client) error { return errorOf(c.Apply(ctx, old, old, options)) }},
 		{name: "Update", changes: 1, write: func(c *Client) error { return errorOf(c.Update(ctx, old)) }},

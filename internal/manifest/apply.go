@@ -97,7 +97,7 @@ func (o *Operation) prepare(ctx context.Context) (*loaded, error) {
 // desired hands the manifest to reconcile. Each answer names its document.
 func (o *Operation) desired(manifest *loaded) reconcile.Desired {
 	groups := kube.Staged(manifest.objects)
-	apply := o.Applier(reconcile.Writer{Manager: kube.FieldManager, ServerSide: true, Write: o.write})
+	apply := o.Applier(nil)
 	if o.Spec.Patch {
 		groups, apply = [][]*kube.Object{manifest.objects}, o.patchAll
 	}
@@ -108,10 +108,6 @@ func (o *Operation) desired(manifest *loaded) reconcile.Desired {
 		}
 		return answers
 	}}
-}
-
-func (o *Operation) write(ctx context.Context, desired, live *kube.Object) (*kube.Object, error) {
-	return o.Client.Apply(ctx, desired, live, kube.ApplyOptions{Manager: kube.FieldManager})
 }
 
 func (o *Operation) open(ctx context.Context) (*inventory.Record, error) {

@@ -6,12 +6,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/identity"
 	"cfnkube/internal/kube"
+	"cfnkube/internal/yamlfile"
 )
 
 const (
@@ -24,6 +26,8 @@ type loaded struct {
 	digest    string
 	text      []byte
 	documents []kube.Document
+	// hadBareKeys is set for a patch whose text had keys with nothing after them.
+	hadBareKeys bool
 	// objects and numbers are set once the documents have their namespaces and names.
 	objects []*kube.Object
 	numbers map[*kube.Object]int
@@ -59,8 +63,26 @@ func (o *Operation) read(ctx context.Context) error {
 	if len(documents) == 0 {
 		return step.Fail(step.Invalid, "%s holds no object", property)
 	}
-	o.loaded = &loaded{digest: digest, text: text, documents: documents}
-	return o.name(documents)
+	manifest := &loaded{digest: digest, text: text, documents: documents}
+	if o.Spec.Patch {
+		if err := manifest.dropBareKeys(); err != nil {
+			return step.Within(property, err)
+		}
+	}
+	o.loaded = manifest
+	return o.name(manifest.documents)
+}
+
+// dropBareKeys leaves only the written nulls, which in a patch remove fields.
+func (l *loaded) dropBareKeys() error {
+	text, err := yamlfile.WithoutBareKeys(l.text)
+	if err != nil {
+		return err
+	}
+	documents, err := kube.Parse(text)
+	l.hadBareKeys = !reflect.DeepEqual(documents, l.documents)
+	l.documents = documents
+	return err
 }
 
 // name generates names from the identifier, so that every call and every update arrives at the same ones.

@@ -47,14 +47,19 @@ func (o *Operation) patchAll(ctx context.Context, batch []*kube.Object) []error 
 // patch sets fields on another's object, after saving what they held.
 func (o *Operation) patch(ctx context.Context, desired, live *kube.Object, entry *inventory.Entry) error {
 	manager := o.PatchManager()
-	// Ask the API server which fields the patch sets. Under our own manager's name the dry run would
-	// remove the fields that the patch has dropped, and fail if one of them is required.
-	result, err := o.Client.Apply(ctx, desired, live, kube.ApplyOptions{Manager: spareManager, DryRun: true})
+	sent, removed, err := splitPatch(desired, live)
 	if err != nil {
 		return err
 	}
-	wanted := fields.Applied(result, spareManager)
-	if len(wanted) == 0 {
+	// Ask the API server which fields the patch sets. Under our own manager's name the dry run would
+	// remove the fields that the patch has dropped, and fail if one of them is required.
+	result, err := o.Client.Apply(ctx, sent, live, kube.WriteOptions{Manager: spareManager, Patch: true, Remove: removed, DryRun: true})
+	if err != nil {
+		return err
+	}
+	wanted := fieldsSetBy(result, spareManager)
+	wanted.Add(removed)
+	if len(wanted) == 0 && !o.loaded.hadBareKeys {
 		return step.Fail(step.Invalid, "the patch for %s sets no field", entry.Ref)
 	}
 
@@ -63,7 +68,7 @@ func (o *Operation) patch(ctx context.Context, desired, live *kube.Object, entry
 		return err
 	}
 	// Left to server-side apply, a field that the patch no longer sets would be removed, not put back.
-	changed, err := patches.Withdraw(manager, live, wanted)
+	changed, err := withdraw(patches, manager, live, wanted)
 	if err == nil && changed {
 		live, err = o.Client.Update(ctx, live)
 	}
@@ -78,18 +83,27 @@ func (o *Operation) patch(ctx context.Context, desired, live *kube.Object, entry
 	}
 	entry.Saved = nil
 
-	sent := desired.DeepCopy()
-	if err := patches.Defer(manager, sent, wanted); err != nil {
-		return err
-	}
-	kube.Annotate(sent, inventory.PatchedAnnotation, "true")
-	applied, err := o.Client.Apply(ctx, sent, live, kube.ApplyOptions{Manager: manager})
+	overruled, err := patches.Defer(manager, sent, wanted)
 	if err != nil {
 		return err
 	}
-	entry.Applied = fields.Take(applied.Object, wanted)
+	kube.Annotate(sent, inventory.PatchedAnnotation, "true")
+	applied, err := o.Client.Apply(ctx, sent, live, kube.WriteOptions{Manager: manager, Patch: true, Remove: removed.Without(overruled)})
+	if err != nil {
+		return err
+	}
+	entry.Applied = fields.Take(applied.Object, sent.Object, wanted)
 	entry.Digest = reconcile.DigestOf(desired, fields.Applied(applied, manager))
 	return nil
+}
+
+// withdraw takes a patch off the live object in memory, together with the defaults that followed from it.
+func withdraw(patches *inventory.PatchRecord, manager string, live *kube.Object, staying fields.Set) (changed bool, err error) {
+	before := live.DeepCopy()
+	if changed, err = patches.Withdraw(manager, live, staying); changed {
+		kube.DropStaleDefaults(live, before)
+	}
+	return changed, err
 }
 
 func unpatchAll(ctx context.Context, session *reconcile.Session, test func(*inventory.Entry) bool) []error {
@@ -116,7 +130,7 @@ func unpatch(ctx context.Context, session *reconcile.Session, entry *inventory.E
 		return err
 	}
 	manager := session.PatchManager()
-	changed, err := patches.Withdraw(manager, live, nil)
+	changed, err := withdraw(patches, manager, live, nil)
 	if err != nil {
 		return err
 	}

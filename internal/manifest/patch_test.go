@@ -28,7 +28,7 @@ func TestPlanPatch(t *testing.T) {
 		return object
 	}
 	lastPatch := func(value string) inventory.Entry {
-		return inventory.Entry{Applied: fields.Take(withX(value).Object, fieldX), Digest: reconcile.DigestOf(withX(value), fieldX)}
+		return inventory.Entry{Applied: fields.Take(withX(value).Object, nil, fieldX), Digest: reconcile.DigestOf(withX(value), fieldX)}
 	}
 	for _, row := range []struct {
 		name               string

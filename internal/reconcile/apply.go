@@ -9,24 +9,15 @@ import (
 	"cfnkube/internal/kube"
 )
 
-// Writer is how a type sends an object to the API server.
-type Writer struct {
-	// Manager is the field manager under which Write writes.
-	Manager string
-	// ServerSide is set if Write uses server-side apply, which can also refuse to touch an object that exists.
-	ServerSide bool
-	// Write creates the object if live is nil. It must fail if the object is not as live has it.
-	Write func(ctx context.Context, desired, live *kube.Object) (*kube.Object, error)
-}
-
 type applier struct {
 	*Session
-	writer Writer
+	earlier map[kube.Ref][]*kube.Object
 }
 
 // Applier returns Desired.Apply for objects that the resource is to own.
-func (s *Session) Applier(writer Writer) func(context.Context, []*kube.Object) []error {
-	a := applier{Session: s, writer: writer}
+// earlier has the objects as earlier revisions declared them, for a release that others may have written too.
+func (s *Session) Applier(earlier map[kube.Ref][]*kube.Object) func(context.Context, []*kube.Object) []error {
+	a := applier{Session: s, earlier: earlier}
 	entries, policy := s.Record.Entries(), s.policy()
 	return func(ctx context.Context, batch []*kube.Object) []error {
 		tasks := make([]*task, len(batch))
@@ -43,7 +34,7 @@ func (s *Session) Applier(writer Writer) func(context.Context, []*kube.Object) [
 func (a applier) createUnseen(ctx context.Context, tasks []*task) (rest []*task) {
 	var unseen []*task
 	for _, t := range tasks {
-		if a.writer.ServerSide && t.entry.IsNew() && t.entry.Started == "" && !t.policy.TakeOwnership && !a.ID.Predates() {
+		if t.entry.IsNew() && !t.entry.Preexisting && t.entry.Started == "" && !t.policy.TakeOwnership && !a.ID.Predates() {
 			unseen = append(unseen, t)
 		} else {
 			rest = append(rest, t)
@@ -85,7 +76,7 @@ func (a applier) apply(ctx context.Context, tasks []*task) {
 			refused = append(refused, t)
 		}
 	}
-	each(withAction(refused, Recreate), func(t *task) error { return a.Client.CheckCreatable(ctx, t.desired) })
+	each(withAction(refused, Recreate), func(t *task) error { return a.Client.CheckCreatable(ctx, t.desired, a.WriteOptions()) })
 	if recreating := withAction(refused, Recreate); len(recreating) > 0 {
 		failAll(recreating, a.recordRecreations(ctx, recreating))
 	}

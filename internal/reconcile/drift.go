@@ -83,12 +83,16 @@ func changeOf(entry *inventory.Entry, live *kube.Object, manager string) string 
 	case live.GetAPIVersion() != entry.Applied.APIVersion:
 		return "was applied as " + entry.Applied.APIVersion + ", which is no longer served"
 	}
-	changed, paths := entry.Applied.Changed(live.Object, fields.Held(live, manager))
+	changed, paths := entry.Applied.Changed(live.Object, fields.Held(live, manager), fields.HoldersOf(live).Shape())
 	if !changed {
 		return ""
 	}
 	var names []string
 	for _, path := range paths {
+		if entry.GroupKind() == kube.SecretKind && path[0] == "f:data" {
+			// A mistyped password can be a key.
+			path = path[:1]
+		}
 		names = append(names, path.String())
 	}
 	if len(names) == 0 {

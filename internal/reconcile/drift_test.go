@@ -17,7 +17,7 @@ func TestChangeOf(t *testing.T) {
 		object.SetManagedFields([]metav1.ManagedFieldsEntry{declared.AppliedBy(sizeHeldBy, object.GetAPIVersion())})
 		return object
 	}
-	applied := fields.Take(widget("v1", "{size: small}", "us").Object, declared)
+	applied := fields.Take(widget("v1", "{size: small}", "us").Object, nil, declared)
 	for _, row := range []struct {
 		name    string
 		live    *kube.Object

@@ -30,7 +30,7 @@ func (a applier) observe(ctx context.Context, t *task) error {
 		}
 		return a.observeOwner(ctx, t)
 	}
-	if t.policy.isUndoing() && t.entry.Applied != nil && t.entry.Digest == DigestOf(t.desired, a.held(live)) {
+	if t.entry.Applied != nil && t.entry.Digest == DigestOf(t.desired, a.held(live)) {
 		unpatched, err := t.patches.Unpatched(live)
 		if err != nil {
 			return err

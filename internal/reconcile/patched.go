@@ -71,11 +71,16 @@ func leavePatchedFields(ctx context.Context, t *task, live, desired *kube.Object
 		return nil, err
 	}
 	held := t.patches.Held(live)
-	if err := t.patches.Rebase(desired, t.entry.Declared()); err != nil {
+	// A count of replicas that leaves the object keeps its value, under a patch too.
+	if err := t.patches.Rebase(desired, t.entry.Declared().Without(fields.SetOf(kube.ReplicasPath))); err != nil {
 		return nil, err
 	}
 	for _, path := range held.Paths() {
-		path.Copy(live.Object, desired.Object)
+		if path.IsIn(live.Object) {
+			path.Copy(live.Object, desired.Object)
+		} else {
+			path.Remove(desired.Object)
+		}
 	}
 	return held, t.patches.Save(ctx)
 }

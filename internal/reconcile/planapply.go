@@ -8,7 +8,6 @@ import (
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/inventory"
 	"cfnkube/internal/kube"
-	"cfnkube/internal/kube/fields"
 )
 
 // planApply decides what to do about an object that the manifest or chart has. It changes nothing.
@@ -189,11 +188,7 @@ func scalingLosesClaims(desired, live *kube.Object, entry *inventory.Entry, poli
 	}
 	have, _ := kube.Replicas(live)
 	want, isSet := kube.Replicas(desired)
-	switch {
-	case !isSet && entry.Declared().Has(fields.Path{"f:spec", "f:replicas"}):
-		// A count that leaves the manifest falls back to the default.
-		want = 1
-	case !isSet:
+	if !isSet {
 		want = have
 	}
 	haveFrom, wantFrom := kube.FirstOrdinal(live), kube.FirstOrdinal(desired)

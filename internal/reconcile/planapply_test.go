@@ -136,7 +136,7 @@ func TestScalingLosesClaims(t *testing.T) {
 		{name: "the policy retains claims", ref: statefulSet, given: given{scale("replicas: 3, "+retains, "replicas: 1, "+retains)}, want: Update},
 		{name: "the same update sets the policy to delete", ref: statefulSet, given: given{scale("replicas: 3, "+retains, "replicas: 1, "+deletes)}, want: Refuse},
 		{name: "somebody else has set the policy to delete", ref: statefulSet, given: given{scale("replicas: 3, "+deletes, "replicas: 1, "+claims)}, want: Refuse},
-		{name: "the count leaves the manifest and falls back to one", ref: statefulSet, given: given{threeToUnset, declaredReplicas}, want: Refuse},
+		{name: "the count leaves the manifest, and so stays", ref: statefulSet, given: given{threeToUnset, declaredReplicas}, want: Update},
 		{name: "the count is an autoscaler's", ref: statefulSet, given: given{threeToUnset}, want: Update},
 		{name: "a rollback removes the replicas that the update added", ref: statefulSet, given: given{threeToOne, rollingBack, hadBefore(1)}, want: Update},
 		{name: "a rollback spares the replicas that were there before", ref: statefulSet, given: given{threeToOne, rollingBack, hadBefore(2)}, want: Refuse},

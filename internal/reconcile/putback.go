@@ -13,9 +13,6 @@ import (
 	"cfnkube/internal/kube/fields"
 )
 
-// HelmManager is the Helm CLI's field manager. Ours is the same, so that either can take over from the other.
-const HelmManager = "helm"
-
 // putBack carries out PutBack.
 func (s *Session) putBack(ctx context.Context, t *task) (err error) {
 	if t.seen.Live == nil {
@@ -31,7 +28,8 @@ func (s *Session) putBack(ctx context.Context, t *task) (err error) {
 
 // createAsFound brings back an object that we have deleted since we took it.
 func (s *Session) createAsFound(ctx context.Context, t *task) error {
-	_, err := s.Client.Create(ctx, kube.ForCreating(t.seen.Found), managerOf(t.seen.Found))
+	options := kube.WriteOptions{Manager: managerOf(t.seen.Found), LeaveOutUnknown: true, Note: s.Notes.Add}
+	_, err := s.Client.Create(ctx, kube.ForCreating(t.seen.Found), options)
 	if err == nil {
 		s.noteLostPatches(t.entry)
 	}
@@ -41,7 +39,7 @@ func (s *Session) createAsFound(ctx context.Context, t *task) error {
 // managerOf returns the field manager of whoever's mark an object has.
 func managerOf(object *kube.Object) string {
 	if inventory.ReadMark(object).Owner.IsRelease() {
-		return HelmManager
+		return kube.HelmManager
 	}
 	return kube.FieldManager
 }
@@ -101,7 +99,7 @@ func (s *Session) revertContent(ctx context.Context, t *task, live *kube.Object)
 	if _, err := leavePatchedFields(ctx, t, live, reverted); err != nil {
 		return nil, err
 	}
-	reverted = fields.Revert(reverted, live, kube.FieldManager, managerOf(live))
+	reverted = fields.Revert(reverted, live, kube.FieldManager, kube.WholeManager, managerOf(live))
 	inventory.ReadMark(live).Replace(reverted)
 	if equality.Semantic.DeepEqual(reverted.Object, live.Object) {
 		return live, nil

@@ -53,5 +53,5 @@ func provesOwnership(object kube.Found, owner inventory.Owner) bool {
 	if mark.Owner != owner || mark.Kept == inventory.KeptForPolicy || mark.Kept == inventory.KeptForSafety {
 		return false
 	}
-	return fields.Held(&object, kube.FieldManager).Has(markPath) || fields.Held(&object, HelmManager).Has(markPath)
+	return fields.Held(&object, kube.FieldManager).Has(markPath) || fields.Held(&object, kube.HelmManager).Has(markPath)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestProvesOwnership(t *testing.T) {
-	for us, manager := range map[inventory.Owner]string{ourResource: kube.FieldManager, ourRelease: HelmManager} {
+	for us, manager := range map[inventory.Owner]string{ourResource: kube.FieldManager, ourRelease: kube.HelmManager} {
 		for _, row := range []struct {
 			name      string
 			mark      inventory.Mark

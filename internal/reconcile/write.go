@@ -9,30 +9,69 @@ import (
 	"cfnkube/internal/kube/fields"
 )
 
+// WriteOptions say how the resource writes the objects that it owns.
+func (s *Session) WriteOptions() kube.WriteOptions {
+	if s.Owner().IsRelease() {
+		// Charts that the Helm 3 CLI installs must install.
+		return kube.WriteOptions{Manager: kube.HelmManager, LeaveOutUnknown: true, Note: s.Notes.Add}
+	}
+	return kube.WriteOptions{Manager: kube.FieldManager, Note: s.Notes.Add}
+}
+
 // write carries out Create, Update and Adopt, and notes the result in the entry.
 func (a applier) write(ctx context.Context, t *task) error {
+	options := a.WriteOptions()
+	if needsNoWrite(t, options.Manager) {
+		a.settle(t)
+		return nil
+	}
 	desired := t.desired.DeepCopy()
 	a.sign(desired, t.decision.Mark)
+	if err := kube.FoldStringData(desired); err != nil {
+		return err
+	}
 	patched := fields.Set{}
 	if t.seen.Live != nil {
 		var err error
 		if patched, err = leavePatchedFields(ctx, t, t.seen.Live, desired); err != nil {
 			return err
 		}
-		if err := a.takeOver(ctx, t, patched); err != nil {
+		if err := a.takeOver(ctx, t); err != nil {
 			return err
 		}
 	}
-	// A server-side apply without the finalizer would take it off a Job that is still running.
-	if t.entry.GroupKind() == kube.JobKind && (t.seen.Live == nil || a.writer.ServerSide) {
+	// An apply without the finalizer would take it off a Job that is still running.
+	if t.entry.GroupKind() == kube.JobKind {
 		kube.AddFinalizer(desired)
 	}
-	result, err := a.writer.Write(ctx, desired, t.seen.Live)
+
+	hasNote := false
+	options.Note = func(notes ...string) {
+		hasNote = true
+		a.Notes.Add(notes...)
+	}
+	options.Declared, options.Earlier = t.entry.Declared(), a.earlier[t.entry.Ref]
+	result, err := a.Client.Apply(ctx, desired, t.seen.Live, options)
 	if err != nil {
 		return err
 	}
-	a.remember(t, desired, result, patched)
+	remember(t, desired, result, fields.Applied(result, options.Manager), patched)
+	if hasNote {
+		// The next update must write it again: a field that is unknown today may be known then.
+		t.entry.Digest = sentDigest(t.desired)
+	}
+	a.settle(t)
 	return nil
+}
+
+// needsNoWrite reports whether an apply would change nothing, not even who holds the fields.
+func needsNoWrite(t *task, manager string) bool {
+	if !t.seen.AsApplied || t.decision.Action != Update || len(t.patches.Layers) > 0 || t.entry.Patched != nil {
+		return false
+	}
+	// What was merged client-side may lack something that the chart declares.
+	wasApplied := len(fields.Applied(t.seen.Live, manager)) > 0
+	return wasApplied && t.decision.Mark.IsOn(t.seen.Live)
 }
 
 // sign puts the resource's marks on an object that is about to be sent.
@@ -43,16 +82,11 @@ func (s *Session) sign(desired *kube.Object, mark inventory.Mark) {
 	}
 }
 
-// takeOver gives a live object its new mark, and gives our manager the fields that it must be able to remove.
-func (a applier) takeOver(ctx context.Context, t *task, patched fields.Set) (err error) {
+// takeOver gives a live object its new mark. A manifest also takes the place of what kubectl applied.
+func (a applier) takeOver(ctx context.Context, t *task) (err error) {
 	live, mark := t.seen.Live, t.decision.Mark
-	if a.writer.ServerSide && !a.Owns(live) {
+	if !a.Owner().IsRelease() && !a.Owns(live) {
 		if live, err = a.Client.InheritClientSide(ctx, live); err != nil {
-			return err
-		}
-	}
-	if a.writer.ServerSide {
-		if live, err = a.Client.Reclaim(ctx, live, t.entry.Declared().Without(patched)); err != nil {
 			return err
 		}
 	}
@@ -66,23 +100,21 @@ func (a applier) takeOver(ctx context.Context, t *task, patched fields.Set) (err
 	return nil
 }
 
-func (a applier) remember(t *task, sent, result *kube.Object, patched fields.Set) {
-	entry := t.entry
-	held := a.held(result)
-	declared := held
-	if !a.writer.ServerSide {
-		// The API server has accepted the object, so this cannot fail.
-		_ = kube.FoldStringData(sent)
-		// After a merge we also hold the defaults, which are not ours to watch.
-		declared = held.Within(sent.Object)
-	}
+// remember notes what a write has left, for drift and for the next write.
+func remember(t *task, sent, result *kube.Object, held, patched fields.Set) {
+	entry, declared := t.entry, held
 	entry.Patched = nil
 	if len(patched) > 0 {
-		declared = declared.Without(patched)
+		declared = held.Without(patched)
 		entry.Patched = patched.Within(t.desired.Object)
 	}
-	entry.Applied = fields.Take(result.Object, declared)
+	entry.Applied = fields.Take(result.Object, sent.Object, declared)
 	entry.Digest = DigestOf(t.desired, held)
+}
+
+// settle notes that the cluster holds the desired object.
+func (a applier) settle(t *task) {
+	entry := t.entry
 	entry.Started = inventory.JobDigest(t.desired)
 	entry.DroppedBy, entry.Deleted, entry.Recreating, entry.UID = "", false, false, ""
 
@@ -100,12 +132,13 @@ func (a applier) remember(t *task, sent, result *kube.Object, patched fields.Set
 	}
 }
 
-// held returns the fields that the writer's manager holds.
+// held returns the fields that an entry's Digest covers. A release's objects may not have been applied server-side yet.
 func (a applier) held(live *kube.Object) fields.Set {
-	if a.writer.ServerSide {
-		return fields.Applied(live, a.writer.Manager)
+	manager := a.WriteOptions().Manager
+	if applied := fields.Applied(live, manager); len(applied) > 0 {
+		return applied
 	}
-	return fields.Held(live, a.writer.Manager)
+	return fields.Held(live, manager)
 }
 
 // DigestOf is an entry's Digest. It covers the held fields too. Otherwise a field that a killed call added would go unnoticed.

@@ -90,28 +90,9 @@ func (o *Operation) loadDesired(ctx context.Context) (_ reconcile.Desired, err e
 	if err != nil {
 		return reconcile.Desired{}, err
 	}
-	write := func(ctx context.Context, desired, live *kube.Object) (*kube.Object, error) {
-		return o.write(ctx, desired, live, originals[kube.RefOf(desired)])
-	}
 	return reconcile.Desired{
 		// Helm has sorted the manifest by kind, and creates the objects of one kind at once.
 		Groups: kube.Grouped(o.desired, (*kube.Object).GetKind),
-		Apply:  o.Applier(reconcile.Writer{Manager: reconcile.HelmManager, Write: write}),
+		Apply:  o.Applier(originals),
 	}, nil
-}
-
-func (o *Operation) write(ctx context.Context, desired, live *kube.Object, originals []*kube.Object) (_ *kube.Object, err error) {
-	if live == nil {
-		return o.Client.Create(ctx, desired, reconcile.HelmManager)
-	}
-	if originals == nil {
-		originals = []*kube.Object{desired}
-	}
-	// One merge for each revision in effect also removes the fields that only a failed one had set.
-	for _, original := range originals {
-		if live, err = o.Client.Merge(ctx, original, desired, live, reconcile.HelmManager); err != nil {
-			return nil, err
-		}
-	}
-	return live, nil
 }

@@ -93,9 +93,9 @@ func (o *Operation) ensureCRD(ctx context.Context, crd *kube.Object) error {
 	}
 	switch decision := planCRD(live, o.Owner(), o.spec, o.Options.TakeOwnership); decision.Action {
 	case reconcile.Create:
-		_, err = o.Client.Create(ctx, crd, reconcile.HelmManager)
+		_, err = o.Client.Create(ctx, crd, o.WriteOptions())
 	case reconcile.Update:
-		_, err = o.Client.Apply(ctx, crd, live, kube.ApplyOptions{Manager: reconcile.HelmManager})
+		_, err = o.Client.Apply(ctx, crd, live, o.WriteOptions())
 	default:
 		err = decision.Err
 	}

@@ -13,7 +13,7 @@ import (
 	"cfnkube/internal/kube"
 )
 
-// Each revision in effect costs a merge for each object.
+// Each revision in effect has to be loaded and parsed.
 const mostInEffect = 4
 
 func (s summary) hasWorked() bool {

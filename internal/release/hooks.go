@@ -151,7 +151,7 @@ func (h hookRunner) start(ctx context.Context, hook *helm.Hook, desired *kube.Ob
 	if kube.RefOf(desired).RunsOnce() {
 		kube.AddFinalizer(desired)
 	}
-	return h.Client.Create(ctx, desired, reconcile.HelmManager)
+	return h.Client.Create(ctx, desired, h.WriteOptions())
 }
 
 func (h hookRunner) refs(hooks []*helm.Hook) ([]kube.Ref, error) {

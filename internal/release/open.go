@@ -8,7 +8,6 @@ import (
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/inventory"
 	"cfnkube/internal/kube"
-	"cfnkube/internal/reconcile"
 )
 
 // Preflight refuses a Create whose name is taken, before CloudFormation holds its identifier. It
@@ -102,6 +101,6 @@ func (o *Operation) ensureNamespace(ctx context.Context) error {
 	namespace.SetGroupVersionKind(kube.NamespaceKind.WithVersion("v1"))
 	namespace.SetName(name)
 	namespace.SetLabels(map[string]string{"name": name})
-	_, err = o.Client.Create(ctx, namespace, reconcile.HelmManager)
+	_, err = o.Client.Create(ctx, namespace, o.WriteOptions())
 	return err
 }

@@ -58,5 +58,5 @@ func Drift(ctx context.Context, session *reconcile.Session, revision int) (strin
 	if revision != session.Record.LastApplied.Revision {
 		changes = append(changes, fmt.Sprintf("the release is at revision %d, and the stack's is %d", revision, session.Record.LastApplied.Revision))
 	}
-	return session.Drift(ctx, reconcile.HelmManager, changes...)
+	return session.Drift(ctx, kube.HelmManager, changes...)
 }

@@ -24,7 +24,7 @@ func OpenBridge(ctx context.Context, client *kube.Client) (string, error) {
 	}}
 	live, err := client.Live(ctx, binding)
 	if err == nil && live == nil {
-		_, err = client.Create(ctx, binding, kube.FieldManager)
+		_, err = client.Create(ctx, binding, kube.WriteOptions{Manager: kube.FieldManager})
 	}
 	return bridge, err
 }

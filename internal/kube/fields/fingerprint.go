@@ -12,35 +12,66 @@ type Fingerprint struct {
 	APIVersion string `json:"apiVersion"`
 	Fields     Set    `json:"fields"`
 	Digest     string `json:"digest"`
+	// Empty are those of the fields that were declared with nothing in them. Digest leaves them out, since others may fill them.
+	Empty Set `json:"empty,omitempty"`
+	// Repeats is a hash of the list items that share a key. Digest covers only the first of each.
+	Repeats string `json:"repeats,omitempty"`
 }
 
-// Take fingerprints the set's fields of an object, as the API server returned it.
-func Take(object map[string]any, set Set) *Fingerprint {
+// Take fingerprints the set's fields of an object, as the API server returned it for the one that was sent.
+func Take(object, sent map[string]any, set Set) *Fingerprint {
 	apiVersion, _ := object["apiVersion"].(string)
-	return &Fingerprint{APIVersion: apiVersion, Fields: set, Digest: digest(object, set)}
+	f := &Fingerprint{APIVersion: apiVersion, Fields: set, Empty: Set{}}
+	for _, path := range set.Paths() {
+		if wish, found := path.Get(sent); found && IsEmpty(wish) {
+			// In a map of strings, null is the empty string.
+			if value, _ := path.Get(object); value != "" {
+				f.Empty.AddPath(path)
+			}
+		}
+	}
+	f.Digest, f.Repeats = f.digests(object)
+	return f
 }
 
-// Matches reports whether every field still has its value.
+// Matches reports whether every field that was given a value still has it.
 func (f *Fingerprint) Matches(object map[string]any) bool {
-	return digest(object, f.Fields) == f.Digest
+	digest, repeats := f.digests(object)
+	return digest == f.Digest && (f.Repeats == "" || repeats == f.Repeats)
 }
 
 // Changed reports whether a field has another value now. To name the fields it looks for those that
-// are no longer in held, since a change moves a field to whoever made it.
-func (f *Fingerprint) Changed(object map[string]any, held Set) (changed bool, paths []Path) {
-	if f.Matches(object) {
-		return false, nil
+// are no longer in held, since a change moves a field to whoever made it. shape is what anybody holds.
+func (f *Fingerprint) Changed(object map[string]any, held, shape Set) (changed bool, paths []Path) {
+	if changed = !f.Matches(object); changed {
+		paths = slices.DeleteFunc(watched(object, f.Fields.Without(f.Empty)), held.Has)
 	}
-	return true, slices.DeleteFunc(watched(object, f.Fields), held.Has)
+	for _, path := range watched(object, f.Empty) {
+		// What is held only as a whole, such as a selector, means something by being empty.
+		isReplaced := !held.Has(path) && shape.Has(path) && !shape.HasBelow(path)
+		if value, _ := path.Get(object); isReplaced && !IsEmpty(value) {
+			changed, paths = true, append(paths, path)
+		}
+	}
+	return changed, paths
 }
 
-func digest(object map[string]any, set Set) string {
-	var values []any
-	for _, path := range watched(object, set) {
+func (f *Fingerprint) digests(object map[string]any) (digest, repeats string) {
+	var values, repeated []any
+	for _, path := range watched(object, f.Fields) {
+		if f.Empty.Has(path) {
+			continue
+		}
 		value, _ := path.Get(object)
 		values = append(values, value)
+		if items := path.items(object); len(items) > 1 {
+			repeated = append(repeated, items)
+		}
 	}
-	return identity.Digest(values)[:16]
+	if repeated != nil {
+		repeats = identity.Digest(repeated)[:16]
+	}
+	return identity.Digest(values)[:16], repeats
 }
 
 // watched leaves out what others are meant to change.

@@ -62,25 +62,87 @@ func (p Path) Get(node any) (any, bool) {
 	return node, true
 }
 
-func indexOf(items []any, element string) int {
+// IsIn reports whether the object has the field.
+func (p Path) IsIn(object map[string]any) bool {
+	_, found := p.Get(object)
+	return found
+}
+
+// Differs reports whether two objects have different values at the path.
+func (p Path) Differs(one, other map[string]any) bool {
+	first, _ := p.Get(one)
+	second, _ := p.Get(other)
+	return !equality.Semantic.DeepEqual(first, second)
+}
+
+// Member returns the path of a member of the map at this one.
+func (p Path) Member(name string) Path { return slices.Concat(p, Path{"f:" + name}) }
+
+// FirstMissing returns the shortest start of the path that the object lacks, or nil if it has the field.
+func (p Path) FirstMissing(object map[string]any) Path {
+	var node any = object
+	for i := range p {
+		var found bool
+		if node, found = p[i : i+1].Get(node); !found {
+			return p[:i+1]
+		}
+	}
+	return nil
+}
+
+// FirstItem cuts the path after the first list item that is at least the given number of elements in, if there is one.
+func (p Path) FirstItem(length int) Path {
+	for length < len(p) && !p[:length].IsItem() {
+		length++
+	}
+	return p[:length]
+}
+
+// CouldBeIn reports whether the object has every list item on the way to the field.
+func (p Path) CouldBeIn(object map[string]any) bool {
+	missing := p.FirstMissing(object)
+	return missing == nil || !p.FirstItem(len(missing)).IsItem()
+}
+
+// IsBelow reports whether the path begins with the given members, whichever list items lie between them.
+func (p Path) IsBelow(names []string) bool {
+	var members []string
+	for _, element := range p {
+		if element[0] == 'f' {
+			members = append(members, element[2:])
+		}
+	}
+	return len(members) >= len(names) && slices.Equal(members[:len(names)], names)
+}
+
+// items returns every item of a list that has the key at which the path ends.
+func (p Path) items(object map[string]any) []any {
+	if !p.IsItem() {
+		return nil
+	}
+	list, _ := p[:len(p)-1].Get(object)
+	items, _ := list.([]any)
+	hasKey := keyTest(p[len(p)-1])
+	return slices.DeleteFunc(slices.Clone(items), func(item any) bool { return !hasKey(item) })
+}
+
+func indexOf(items []any, element string) int { return slices.IndexFunc(items, keyTest(element)) }
+
+func keyTest(element string) func(item any) bool {
 	wanted := decode(element)
-	return slices.IndexFunc(items, func(item any) bool {
-		keys, keyed := wanted.(map[string]any)
-		members, _ := item.(map[string]any)
+	keys, keyed := wanted.(map[string]any)
+	return func(item any) bool {
 		if element[0] != 'k' || !keyed {
 			return equality.Semantic.DeepEqual(item, wanted)
 		}
+		members, _ := item.(map[string]any)
 		for name, key := range keys {
-			// A manifest may leave out a port's protocol, which is one of its keys.
-			if members[name] == nil && key == "TCP" {
-				continue
-			}
-			if !equality.Semantic.DeepEqual(members[name], key) {
+			if !equality.Semantic.DeepEqual(keyMember(members, name), key) {
 				return false
 			}
 		}
 		return true
-	})
+	}
 }
 
 // Set replaces the value of a member whose parent exists.
@@ -134,17 +196,6 @@ func (p Path) Remove(object map[string]any) {
 	case []any:
 		if i := indexOf(parent, last); i >= 0 {
 			parentPath.Set(object, slices.Delete(parent, i, i+1))
-		}
-	}
-}
-
-// RemoveUnlessIn removes the field unless a desired object has it. If that lacks the field's whole list item, the item goes.
-func (p Path) RemoveUnlessIn(object, desired map[string]any) {
-	for length := 1; length <= len(p); length++ {
-		prefix := p[:length]
-		if _, wanted := prefix.Get(desired); !wanted && (prefix.IsItem() || length == len(p)) {
-			prefix.Remove(object)
-			return
 		}
 	}
 }

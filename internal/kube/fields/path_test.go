@@ -52,24 +52,3 @@ func TestPut(t *testing.T) {
 		})
 	}
 }
-
-func TestRemoveUnlessIn(t *testing.T) {
-	const containers = "containers: [{name: web, image: a}, {name: log}]"
-	for _, row := range []struct {
-		name                  string
-		path                  Path
-		before, desired, want string
-	}{
-		{"a field that is still wanted stays as it is", dataX, "data: {x: live}", "data: {x: new}", "data: {x: live}"},
-		{"a field goes, but not its neighbours", dataX, "data: {x: live, z: theirs}", "{}", "data: {z: theirs}"},
-		{"a field goes from an item that is still wanted", webImage, containers, "containers: [{name: web}]", "containers: [{name: web}, {name: log}]"},
-		{"an item that is no longer wanted goes whole", webImage, containers, "{}", "containers: [{name: log}]"},
-		{"a field that is gone already", webImage, "containers: [{name: log}]", "{}", "containers: [{name: log}]"},
-	} {
-		t.Run(row.name, func(t *testing.T) {
-			object := objectFrom(t, row.before)
-			row.path.RemoveUnlessIn(object.Object, objectFrom(t, row.desired).Object)
-			wantObject(t, object, row.want)
-		})
-	}
-}

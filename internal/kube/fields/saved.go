@@ -55,7 +55,7 @@ func Restore(object map[string]any, saved []Saved, staying Set) error {
 			if err := json.Unmarshal(field.Value, &value); err != nil {
 				return err
 			}
-			field.Path.Set(object, value)
+			field.Path.Put(object, value)
 			continue
 		}
 		added := field.Path
@@ -65,19 +65,14 @@ func Restore(object map[string]any, saved []Saved, staying Set) error {
 			}
 		}
 		added.Remove(object)
-		for parent := added[:len(added)-1]; len(parent) > field.Existed && isEmpty(object, parent); parent = parent[:len(parent)-1] {
+		for parent := added[:len(added)-1]; len(parent) > field.Existed && parent.isEmptyIn(object); parent = parent[:len(parent)-1] {
 			parent.Remove(object)
 		}
 	}
 	return nil
 }
 
-func isEmpty(object map[string]any, path Path) bool {
-	switch value, _ := path.Get(object); value := value.(type) {
-	case map[string]any:
-		return len(value) == 0
-	case []any:
-		return len(value) == 0
-	}
-	return false
+func (p Path) isEmptyIn(object map[string]any) bool {
+	value, found := p.Get(object)
+	return found && IsEmpty(value)
 }

@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -23,41 +22,26 @@ func Held(object metav1.Object, manager string) Set {
 	return collect(object, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager && entry.Subresource == "" })
 }
 
-// Updated returns the fields of the object that a manager holds by an update or a patch.
-func Updated(object metav1.Object, manager string) Set {
-	return collect(object, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == ""
-	})
-}
-
-// Of returns the fields of an object whose schema is not known, in which each list counts as one field.
-func Of(object map[string]any) Set {
+// SetOf returns the set of one field.
+func SetOf(path Path) Set {
 	set := Set{}
-	for name, value := range object {
-		members, _ := value.(map[string]any)
-		set["f:"+name] = Of(members)
-	}
+	set.AddPath(path)
 	return set
 }
 
 // AppliedBy returns the entry of managedFields that gives the set to a manager's apply.
 func (s Set) AppliedBy(manager, apiVersion string) metav1.ManagedFieldsEntry {
-	encoded, _ := json.Marshal(s.withItems())
-	return metav1.ManagedFieldsEntry{
-		Manager: manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: apiVersion,
-		FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(encoded)),
-	}
+	holder, holders := Holders{}.WithApplyOf(manager, apiVersion)
+	holder.Take(s)
+	return holders.Entries()[0]
 }
 
 func collect(object metav1.Object, counts func(metav1.ManagedFieldsEntry) bool) Set {
 	all := Set{}
 	for _, entry := range object.GetManagedFields() {
-		var set Set
-		if counts(entry) && entry.FieldsV1 != nil {
-			encoded, _ := entry.FieldsV1.MarshalJSON()
-			_ = json.Unmarshal(encoded, &set)
+		if counts(entry) {
+			all.Add(decodeSet(entry))
 		}
-		all.Add(set)
 	}
 	return all
 }
@@ -67,17 +51,6 @@ func (s Set) Add(other Set) {
 	for _, path := range other.Paths() {
 		s.AddPath(path)
 	}
-}
-
-// withItems returns the set as a manager holds it: with each item of a keyed list, and not just its members.
-func (s Set) withItems() Set {
-	whole := Set{}
-	for element, below := range s {
-		if whole[element] = below.withItems(); element[0] == 'k' && len(below) > 0 {
-			whole[element]["."] = Set{}
-		}
-	}
-	return whole
 }
 
 // AddPath makes the set hold one more field.
@@ -94,7 +67,7 @@ func (s Set) AddPath(path Path) {
 func (s Set) Within(desired map[string]any) Set {
 	named := Set{}
 	for _, path := range s.Paths() {
-		if _, found := path.Get(desired); found {
+		if path.IsIn(desired) {
 			named.AddPath(path)
 		}
 	}
@@ -116,7 +89,7 @@ func (s Set) Without(other Set) Set {
 func (s Set) Paths() []Path {
 	var paths []Path
 	for _, element := range slices.Sorted(maps.Keys(s)) {
-		if element == "." {
+		if element == itself {
 			continue
 		}
 		below := s[element].Paths()
