@@ -23,6 +23,10 @@ func name(c *call) {
 }
 
 func identify(ctx context.Context, c *call) error {
+	// An Update is refused only once it needs the chart, since it may be the rollback to a model that once passed.
+	if err := c.Model.source().Check(); err != nil {
+		return err
+	}
 	name(c)
 	operation, err := operationOf(c, false)
 	if err != nil {

@@ -53,7 +53,7 @@ func operationOf(c *call, updating bool) (*release.Operation, error) {
 	session.Options, session.PreviousOptions = model.options(), c.Previous.options()
 
 	return release.New(session, release.Spec{
-		Source: model.source(),
+		Source: model.source(), PreviousSource: c.Previous.source(), UpdateToken: model.UpdateToken,
 		Values: chart.Values{YAML: model.ValueYaml, Set: model.Values, Strings: model.StringValues, Secrets: model.SecretValues, OverrideURL: model.ValueOverrideURL},
 		Wait:   reconcile.WaitMode(model.Wait), HistoryLimit: model.HistoryLimit, UpgradeCRDs: aws.ToBool(model.UpgradeCRDs),
 		Description: awsqs.RevisionDescription(session.ID), OtherMark: awsqs.TokenAnnotation,

@@ -58,6 +58,9 @@ func (f fixture) state() string {
 		var record inventory.State
 		if inventory.Unpack(item.Data["record.json.gz"], &record) == nil {
 			lines = append(lines, fmt.Sprint("record ", record.Refs(inventory.Wanted), record.LastApplied.Revision, record.Attempt.Done))
+		} else if item.Labels[inventory.RecordLabel] == "chart" {
+			// Its name is a digest of the archive, which each run packs anew.
+			lines = append(lines, "chunk of a chart")
 		} else {
 			lines = append(lines, fmt.Sprint("Secret ", item.Name, " ", item.Labels["status"], slices.Sorted(maps.Keys(item.Data))))
 		}

@@ -31,6 +31,8 @@ type Attempt struct {
 
 	// Revision is the Helm revision that the attempt makes, with Started as its time of deployment.
 	Revision int `json:"revision,omitempty"`
+	// Pin is the chart that the revision was rendered from. It is empty for a copy of an earlier revision.
+	Pin Pin `json:"pin,omitzero"`
 	// Listed is set once a Delete has added the objects of the release's revisions to the inventory.
 	Listed bool `json:"listed,omitempty"`
 	// Hooks has the outcome of each hook that has one, by event and position.

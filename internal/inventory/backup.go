@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cfnkube/internal/identity"
 	"cfnkube/internal/kube"
@@ -51,7 +50,7 @@ func (r *Record) backUp(ctx context.Context, objects []*kube.Object, names map[k
 	// The name comes from the content, so a repeated call finds its own Secret there.
 	stored := r.backupSecret("cfnkube.backup." + identity.Digest([]string{r.meta.Name, identity.Digest(packed)})[:12])
 	// If the call is killed before the record lists the Secret, it still goes when the record does.
-	stored.meta.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: r.meta.Name, UID: r.meta.UID}}
+	stored.meta.OwnerReferences = r.asOwner()
 	if err := stored.write(ctx, packed); err != nil && !errors.Is(err, kube.ErrConflict) {
 		return err
 	}
@@ -75,8 +74,8 @@ func (r *Record) LoadBackup(ctx context.Context, name string) ([]*kube.Object, e
 	return content.Objects, err
 }
 
-// DeleteUnusedBackups deletes the Secrets that no entry leads to. The caller saves the record.
-func (r *Record) DeleteUnusedBackups(ctx context.Context) error {
+// deleteUnusedBackups deletes the Secrets that no entry leads to. The caller saves the record.
+func (r *Record) deleteUnusedBackups(ctx context.Context) error {
 	for _, name := range slices.Clone(r.Backups) {
 		leadsThere := func(entry *Entry) bool { return entry.Found != nil && entry.Found.Backup == name }
 		if slices.ContainsFunc(r.Inventory, leadsThere) {

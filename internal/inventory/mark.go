@@ -15,6 +15,8 @@ const (
 	markFormat = 1
 	// OwnerAnnotation holds a Mark.
 	OwnerAnnotation = "cfnkube.io/owner"
+	// MadeForReleaseAnnotation is on a Namespace that was made for a Helm resource to live in. It names no owner.
+	MadeForReleaseAnnotation = "cfnkube.io/made-for-release"
 	// adoptedAnnotation is how a release of record format 1 kept the marks of an object that it took over.
 	adoptedAnnotation = "cfnkube.io/adopted"
 

@@ -94,11 +94,22 @@ func (r *Record) Save(ctx context.Context) error {
 	return err
 }
 
-// Delete removes the record and its backups, unless another call has written it since it was loaded.
+// DeleteUnused deletes the backups and archives that nothing in the record leads to. The caller saves the record.
+func (r *Record) DeleteUnused(ctx context.Context) error {
+	if err := r.deleteUnusedBackups(ctx); err != nil {
+		return err
+	}
+	return r.DeleteUnusedArchives(ctx)
+}
+
+// Delete removes the record with its backups and archives, unless another call has written it since it was loaded.
 func (r *Record) Delete(ctx context.Context) error {
 	r.stale = true
 	r.ForgetFound(true)
-	if err := r.DeleteUnusedBackups(ctx); err != nil {
+	if err := r.deleteUnusedBackups(ctx); err != nil {
+		return err
+	}
+	if err := r.DeleteArchives(ctx, r.Archives...); err != nil {
 		return err
 	}
 	return r.delete(ctx)

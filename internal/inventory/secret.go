@@ -41,6 +41,11 @@ func (s *secret) Ref() kube.Ref {
 	return kube.Ref{Kind: kube.SecretKind.Kind, Namespace: s.meta.Namespace, Name: s.meta.Name}
 }
 
+// asOwner makes the garbage collector delete another Secret with this one.
+func (s *secret) asOwner() []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: s.meta.Name, UID: s.meta.UID}}
+}
+
 func (s *secret) subject() string { return s.what + ", " + s.Ref().String() }
 
 func (s *secret) unreadable() error {

@@ -28,6 +28,8 @@ type State struct {
 	Lease     Lease    `json:"lease,omitzero"`
 	// Backups names the Secrets that hold copies of adopted objects.
 	Backups []string `json:"backups,omitempty"`
+	// Archives are the charts of which Secrets may hold chunks.
+	Archives []Archive `json:"archives,omitempty"`
 
 	// Downloads has, by digest, gzipped copies of the manifests from a Url that a rollback could need.
 	Downloads map[string][]byte `json:"downloads,omitempty"`
@@ -92,6 +94,8 @@ type Snapshot struct {
 	// Chart is a digest of the properties that chose ChartVersion.
 	Chart        string `json:"chart,omitempty"`
 	ChartVersion string `json:"chartVersion,omitempty"`
+	// Pin is empty for a revision that the resource did not render, or that an earlier build did.
+	Pin Pin `json:"pin,omitzero"`
 }
 
 // FoundRelease is a release as it was before the resource took or adopted it.

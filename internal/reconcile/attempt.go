@@ -96,7 +96,7 @@ func (s *Session) Commit(ctx context.Context, applied inventory.Snapshot, model 
 		record.ForgetFound(false)
 		record.ForgetSettled("")
 	}
-	if err := record.DeleteUnusedBackups(ctx); err != nil {
+	if err := record.DeleteUnused(ctx); err != nil {
 		return err
 	}
 	// A rollback that went on without its record tries again here, as it may have removed the obstacle.

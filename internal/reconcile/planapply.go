@@ -95,6 +95,9 @@ func checkOwner(seen Observed, entry *inventory.Entry, policy Policy) Decision {
 		// An import states its DeletionPolicy, so the object goes as that says.
 		taken.Created = true
 		return Decision{Action: Adopt, Mark: taken}
+	case mark.Owner == "" && isOwnNamespace(seen.Live, entry, policy):
+		taken.Created = true
+		return Decision{Action: Adopt, Mark: taken}
 	case policy.TakeOwnership, mayReuse(mark, policy), mayRetake(seen, entry, policy):
 		return Decision{Action: Adopt, Mark: taken}
 	}
@@ -108,6 +111,12 @@ func checkOwner(seen Observed, entry *inventory.Entry, policy Policy) Decision {
 		fix += ", or Mode: Patch to set fields on it"
 	}
 	return refuse(step.AlreadyExists, "%s already exists and %s; %s", entry.Ref, whose, fix)
+}
+
+// isOwnNamespace reports whether a chart holds its release's Namespace, which cfnkube had to make before it could apply anything.
+func isOwnNamespace(live *kube.Object, entry *inventory.Entry, policy Policy) bool {
+	isHome := policy.Owner.IsRelease() && entry.Ref == kube.NamespaceRef(policy.Home)
+	return isHome && live.GetAnnotations()[inventory.MadeForReleaseAnnotation] != ""
 }
 
 // markOfWanted returns the mark for an object that the resource owns and wants.

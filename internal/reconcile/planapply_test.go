@@ -35,6 +35,8 @@ func TestPlanApplyOfOwnObjects(t *testing.T) {
 func TestPlanApplyOfObjectsThatExistAlready(t *testing.T) {
 	leftByEarlierInstall := func(s *situation) { s.entry.Preexisting, s.seen.Mark.Created = true, false }
 	imported := func(s *situation) { s.policy.Imports = s.entry.Ref }
+	home := kube.NamespaceRef("shop")
+	madeForRelease := func(s *situation) { kube.Annotate(s.seen.Live, inventory.MadeForReleaseAnnotation, "true") }
 	const sameLogicalID inventory.Owner = "prod/shop/App/cccccccccccc"
 	checkRules(t, applyPlan, []rule{
 		{name: "an object made by hand is refused", ref: configMap, given: given{madeByHand}, want: Refuse, says: "TakeOwnership: true"},
@@ -52,6 +54,11 @@ func TestPlanApplyOfObjectsThatExistAlready(t *testing.T) {
 				return inventory.Mark{Owner: us, Previous: []inventory.Owner{us}}
 			},
 		},
+		{name: "a chart may hold the Namespace that was made for its release", only: ourRelease, ref: home, given: given{madeByHand, madeForRelease}, want: Adopt, mark: oursAsCreated},
+		{name: "but not one that was there before", only: ourRelease, ref: home, given: given{madeByHand}, want: Refuse, says: "TakeOwnership: true"},
+		{name: "nor one that another chart holds", only: ourRelease, ref: home, given: given{newToUs, madeBy(otherRelease), madeForRelease}, want: Refuse},
+		{name: "nor one that was made for a release elsewhere", ref: namespace, given: given{madeByHand, madeForRelease}, want: Refuse},
+		{name: "a Resource has no claim to a release's Namespace", only: ourResource, ref: home, given: given{madeByHand, madeForRelease}, want: Refuse},
 		{name: "an import owns its object", only: ourResource, ref: configMap, given: given{madeByHand, imported}, want: Adopt, mark: oursAsCreated},
 		{name: "an import does not take another's object", only: ourResource, ref: configMap, given: given{newToUs, madeBy(otherResource), imported}, want: Refuse},
 		{name: "a later Create may use a Namespace that was kept for its contents", ref: namespace, given: given{newToUs, madeBy(otherResource), keptFor(inventory.KeptForContents)}, want: Adopt, mark: oursAfter(otherResource)},

@@ -57,6 +57,7 @@ func (o *Operation) finish(ctx context.Context, model json.RawMessage) error {
 		}
 		applied.Revision, applied.Content = o.current.Version, contentOf(o.current)
 		applied.Chart, applied.ChartVersion = choiceOf(o.spec.Source), o.current.Chart.Metadata.Version
+		applied.Pin = pinOf(&record.State, o.RollbackTarget(), applied.Content)
 	}
 	// An update that makes no revision still labels the last one: it may have no labels, or its giver may have gone since.
 	if isDeployed && !record.Attempt.Undoing && sign(&record.State, o.current) {

@@ -110,7 +110,7 @@ func (d *deletion) handBack(ctx context.Context, last *revision) error {
 			return err
 		}
 	}
-	if err := record.DeleteUnusedBackups(ctx); err != nil {
+	if err := record.DeleteUnused(ctx); err != nil {
 		return err
 	}
 	if err := record.Save(ctx); err != nil {

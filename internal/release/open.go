@@ -101,6 +101,7 @@ func (o *Operation) ensureNamespace(ctx context.Context) error {
 	namespace.SetGroupVersionKind(kube.NamespaceKind.WithVersion("v1"))
 	namespace.SetName(name)
 	namespace.SetLabels(map[string]string{"name": name})
+	kube.Annotate(namespace, inventory.MadeForReleaseAnnotation, "true")
 	_, err = o.Client.Create(ctx, namespace, o.WriteOptions())
 	return err
 }

@@ -28,6 +28,11 @@ var awaitedByDefault = []string{
 // Spec is what the user wants.
 type Spec struct {
 	Source chart.Source
+	// PreviousSource is that of the model that an Update replaces.
+	PreviousSource chart.Source
+	// UpdateToken has the installed version fetched again when it changes.
+	UpdateToken string
+
 	Values chart.Values
 	Wait   reconcile.WaitMode
 	// HistoryLimit is how many revisions are kept. Zero means the default.

@@ -2,70 +2,20 @@ package release
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"strings"
 
-	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 	helm "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 
 	"cfnkube/internal/cfn/step"
-	"cfnkube/internal/identity"
-	"cfnkube/internal/kube"
-	"cfnkube/internal/release/chart"
 	"cfnkube/internal/yamlfile"
 )
 
 const notesFile = "NOTES.txt"
-
-// input is a chart with the subcharts that its values enable.
-type input struct {
-	chart  *helmchart.Chart
-	values chartutil.Values
-}
-
-func choiceOf(source chart.Source) string {
-	return identity.Digest([]string{source.Chart, source.Repository, source.Version})
-}
-
-// fetch stays on the installed version while the properties that chose it stay the same, so that neither
-// a changed value nor the adoption of a release brings a major upgrade.
-func (o *Operation) fetch(ctx context.Context, last *revision) (*input, error) {
-	if o.input != nil {
-		return o.input, nil
-	}
-	values, err := o.spec.Values.Merge(ctx, o.Network)
-	if err != nil {
-		return nil, err
-	}
-	source := o.spec.Source
-	switch {
-	case o.Record == nil:
-	case o.RollbackTarget().Chart == choiceOf(source):
-		source = source.Pinned(o.RollbackTarget().ChartVersion)
-	case o.Record.LastApplied.Chart == choiceOf(source):
-		source = source.Pinned(o.Record.LastApplied.ChartVersion)
-	case last != nil && o.Record.LastApplied.Revision == 0 && source.Version == "" && source.Name() == last.Chart.Name():
-		source = source.Pinned(last.Chart.Metadata.Version)
-	}
-	loaded, err := source.Fetch(ctx, o.Network)
-	if err != nil {
-		return nil, err
-	}
-	if err := chartutil.ProcessDependenciesWithMerge(loaded, values); err != nil {
-		return nil, explainRender(err, values)
-	}
-	o.input = &input{chart: loaded, values: values}
-	return o.input, nil
-}
 
 // render fills in a new revision. It runs once for each revision, since a chart's output may be random.
 func (o *Operation) render(ctx context.Context, next, last *revision) error {
@@ -142,18 +92,4 @@ func (o *Operation) capabilities() (*chartutil.Capabilities, error) {
 		capabilities.APIVersions = append(capabilities.APIVersions, resource.Address().GroupVersion().String()+"/"+resource.Kind)
 	}
 	return capabilities, nil
-}
-
-// lookup serves the template function of that name.
-type lookup struct{ client *kube.Client }
-
-func (l lookup) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	resource, err := l.client.Resource(schema.FromAPIVersionAndKind(apiVersion, kind))
-	return l.client.Dynamic.Resource(resource.Address()), resource.Namespaced, err
-}
-
-func failedLookup(err error) bool {
-	_, refused := errors.AsType[*apierrors.StatusError](err)
-	_, unanswered := errors.AsType[*url.Error](err)
-	return refused || unanswered
 }

@@ -235,10 +235,7 @@ func (o *Operation) storeNext(ctx context.Context, history []summary, last, next
 	next.Info.LastDeployed = helmtime.Time{Time: record.LastDeployed}
 	sign(&record.State, next)
 
-	if err := o.Save(ctx); err != nil {
-		return err
-	}
-	if err := o.saveProgress(ctx, next); err != nil {
+	if err := o.savePending(ctx, next); err != nil {
 		return err
 	}
 	o.current = next

@@ -3,11 +3,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/transport"
@@ -20,9 +23,11 @@ type Request struct {
 	URL string
 	// Limit is the largest size accepted, in MiB.
 	Limit int64
-	// Login, if set, goes to the scheme, host and port of URL and to no other, even by redirect.
+	// Login, if set, goes only where SharesLogin allows, even by redirect.
 	Login *url.Userinfo
 	TLS   *tls.Config
+	// Header goes with an HTTP request and its redirects, so it must hold no credential.
+	Header http.Header
 }
 
 // Parse reads an http, https or s3 URL.
@@ -37,8 +42,17 @@ func Parse(address string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// SameOrigin reports whether a credential given for one URL may go to the other.
-func SameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
+// SharesLogin reports whether a credential given for one URL may go to another.
+// That has the same scheme, host and port, or is the same host's move from plain http to https.
+func SharesLogin(given, other *url.URL) bool {
+	from, to := schemeAndPort(given), schemeAndPort(other)
+	return strings.EqualFold(given.Hostname(), other.Hostname()) && (from == to || from == "http:80" && to == "https:443")
+}
+
+func schemeAndPort(address *url.URL) string {
+	defaults := map[string]string{"http": "80", "https": "443"}
+	return address.Scheme + ":" + cmp.Or(address.Port(), defaults[address.Scheme])
+}
 
 // Fetch downloads a file whole.
 func Fetch(ctx context.Context, network *transport.Network, request Request) ([]byte, error) {
@@ -60,7 +74,7 @@ func fetchHTTP(ctx context.Context, network *transport.Network, address *url.URL
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		// The Referer would hand a signed query to the next host.
 		next.Header.Del("Referer")
-		if SameOrigin(next.URL, address) {
+		if SharesLogin(address, next.URL) {
 			next.URL.User = address.User
 		}
 		if len(via) >= mostRedirects {
@@ -75,6 +89,7 @@ func fetchHTTP(ctx context.Context, network *transport.Network, address *url.URL
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(get.Header, request.Header)
 	response, err := client.Do(get)
 	if err != nil {
 		return nil, transport.Unreachable(address.Host, err)

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
@@ -19,7 +20,8 @@ import (
 // In MiB. Helm's own limit is more than a handler can hold, and starts again for each packed subchart.
 const largestUnpacked = 32
 
-func load(archive []byte) (*helmchart.Chart, error) {
+// Load unpacks a chart that can be installed.
+func Load(archive []byte) (*helmchart.Chart, error) {
 	if yamlfile.IsPage(archive) {
 		return nil, yamlfile.ErrPage
 	}
@@ -30,7 +32,19 @@ func load(archive []byte) (*helmchart.Chart, error) {
 	if err != nil {
 		return nil, step.Fail(step.Invalid, "the file is not a valid chart archive: %s", redact.Text(err.Error()))
 	}
-	return loaded, nil
+	return loaded, checkInstallable(loaded)
+}
+
+func checkInstallable(loaded *helmchart.Chart) error {
+	if loaded.Metadata.Type == "library" {
+		return step.Fail(step.Invalid, "the chart %s is a library, which cannot be installed", loaded.Name())
+	}
+	for _, needed := range loaded.Metadata.Dependencies {
+		if !slices.ContainsFunc(loaded.Dependencies(), func(packed *helmchart.Chart) bool { return packed.Name() == needed.Name }) {
+			return step.Fail(step.Invalid, "the chart %s needs %s, which is not in its archive; run `helm dependency build` before packaging", loaded.Name(), needed.Name)
+		}
+	}
+	return nil
 }
 
 // checkArchive takes what an archive and those in it unpack to from the allowance. Any other fault is for Helm's loader to name.

@@ -5,22 +5,18 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"net/http"
 	"net/url"
-	"path"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/source"
 	"cfnkube/internal/transport"
 )
-
-// DefaultRepository is the one that AWSQS used.
-const DefaultRepository = "https://charts.helm.sh/stable"
 
 // Limits in MiB.
 const (
@@ -29,83 +25,103 @@ const (
 	largestFile    = 4
 )
 
-// Source says where a chart is.
-type Source struct {
-	// Chart is a name, alias/name, or an http, https, s3 or oci address.
-	Chart      string
-	Repository string
-	// Version is a version or a range. Empty means the newest.
-	Version string
+// Some servers answer only a client that they take for Helm.
+var userAgent = "Helm/" + strings.TrimPrefix(chartutil.DefaultCapabilities.HelmVersion.Version, "v") + " cfnkube"
 
-	Username, Password string
-	// CAFile is an s3 URL.
-	CAFile              string
-	Insecure, PlainHTTP bool
-}
-
-// isRange reports whether Version is empty or a version or range, and not some other tag of a registry.
-func (s Source) isRange() bool {
-	_, err := semver.NewConstraint(s.Version)
-	return s.Version == "" || err == nil
-}
-
-// Pinned returns the source with its range narrowed to one version.
-func (s Source) Pinned(version string) Source {
-	if s.isRange() && s.Version != "v"+version {
-		s.Version = version
-	}
-	return s
-}
-
-// isAddress reports whether Chart is an address, in which case Repository means nothing.
-func (s Source) isAddress() bool { return strings.Contains(s.Chart, "://") }
-
-var letters = regexp.MustCompile(`[A-Za-z]+`)
-
-// Name returns the chart's name, or for an archive the first word of its file name.
-func (s Source) Name() string {
-	if s.isAddress() {
-		address, _, _ := strings.Cut(s.Chart, "?")
-		return letters.FindString(path.Base(address))
-	}
-	parts := strings.Split(s.Chart, "/")
-	return parts[min(1, len(parts)-1)]
+// Download is a chart as it was fetched.
+type Download struct {
+	Chart   *helmchart.Chart
+	Archive []byte
+	// Tag is what the index or registry lists it under. It may differ from the chart's own version, and an archive's address has none.
+	Tag string
 }
 
 // Fetch downloads and loads the chart.
-func (s Source) Fetch(ctx context.Context, network *transport.Network) (*helmchart.Chart, error) {
+func (s Source) Fetch(ctx context.Context, network *transport.Network) (Download, error) {
+	if err := s.Check(); err != nil {
+		return Download{}, err
+	}
+	s = s.trimmed()
 	request, err := s.request(ctx, network)
 	if err != nil {
-		return nil, err
+		return Download{}, err
 	}
-	request.URL = s.Chart
 	switch {
 	case s.isAddress():
-	case strings.HasPrefix(s.Repository, ociScheme):
-		request.URL = strings.TrimSuffix(s.Repository, "/") + "/" + s.Name()
-	default:
-		if request, err = s.locate(ctx, network, request); err != nil {
-			return nil, step.Within("Repository", err)
-		}
+		request.URL = s.Chart
+		return s.download(ctx, network, request)
+	case s.isInRegistry():
+		return s.fetchFromRegistry(ctx, network, request)
 	}
-	var archive []byte
-	if request.Limit = largestArchive; strings.HasPrefix(request.URL, ociScheme) {
-		archive, err = s.pull(ctx, network, request)
+	request, listed, err := s.locate(ctx, network, request)
+	if err != nil {
+		return Download{}, step.Within("Repository", err)
+	}
+	// An index may point into a registry without naming a tag.
+	found, err := s.AtTag(listed).download(ctx, network, request)
+	found.Tag = listed
+	return found, err
+}
+
+// fetchFromRegistry takes Chart as a path below Repository. If one of two parts leads nowhere, it is taken as alias/name.
+func (s Source) fetchFromRegistry(ctx context.Context, network *transport.Network, request source.Request) (Download, error) {
+	base := strings.TrimRight(s.Repository, "/") + "/"
+	request.URL = base + s.Chart
+	found, err := s.download(ctx, network, request)
+	if strings.Count(s.Chart, "/") != 1 || !errors.Is(err, errNotThere) {
+		return found, err
+	}
+	asPath := request.URL
+	request.URL = base + s.Name()
+	found, err = s.download(ctx, network, request)
+	return found, tried(asPath, err)
+}
+
+// download gets the archive at the request's address, and loads it.
+func (s Source) download(ctx context.Context, network *transport.Network, request source.Request) (found Download, err error) {
+	if strings.HasPrefix(request.URL, ociScheme) {
+		found, err = s.pull(ctx, network, request)
 	} else {
-		archive, err = source.Fetch(ctx, network, request)
+		request.Limit = largestArchive
+		request.Header = request.Header.Clone()
+		request.Header.Set("Accept", "application/gzip,application/octet-stream")
+		// Many servers call an archive gzip-encoded. Without this header Go would unzip it.
+		request.Header.Set("Accept-Encoding", "identity")
+		found.Archive, err = source.Fetch(ctx, network, request)
 	}
-	if err != nil {
-		return nil, step.Within("Chart", err)
+	if err == nil {
+		found.Chart, err = Load(found.Archive)
 	}
-	loaded, err := load(archive)
-	if err != nil {
-		return nil, step.Within("Chart", err)
+	return found, step.Within("Chart", tried(request.URL, err))
+}
+
+// tried ends a failure's message with the address that led to it.
+func tried(address string, err error) error {
+	failure, ok := errors.AsType[*step.Error](err)
+	shown := withoutCredentials(address)
+	if !ok || shown == "" {
+		return err
 	}
-	return loaded, checkInstallable(loaded)
+	placed := *failure
+	placed.Message += " (tried " + shown + ")"
+	return &placed
+}
+
+// withoutCredentials drops an address's login and query. It returns "" for a malformed one, whose parts cannot be told apart.
+func withoutCredentials(address string) string {
+	if repository, err := parseRegistry(address); err == nil {
+		return ociScheme + repository.Reference.String()
+	}
+	parsed, err := source.Parse(address)
+	// An @ in the path may be the end of a login that holds an unescaped slash.
+	if err != nil || strings.Contains(parsed.Path, "@") {
+		return ""
+	}
+	return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path, RawPath: parsed.RawPath}).String()
 }
 
 func (s Source) request(ctx context.Context, network *transport.Network) (source.Request, error) {
-	request := source.Request{TLS: &tls.Config{InsecureSkipVerify: s.Insecure}}
+	request := source.Request{TLS: &tls.Config{InsecureSkipVerify: s.Insecure}, Header: http.Header{"User-Agent": {userAgent}}}
 	if s.Username != "" && s.Password != "" {
 		request.Login = url.UserPassword(s.Username, s.Password)
 	}
@@ -124,16 +140,4 @@ func (s Source) request(ctx context.Context, network *transport.Network) (source
 		return request, step.Fail(step.Invalid, "RepositoryOptions.CAFile holds no PEM certificate")
 	}
 	return request, nil
-}
-
-func checkInstallable(loaded *helmchart.Chart) error {
-	if loaded.Metadata.Type == "library" {
-		return step.Fail(step.Invalid, "the chart %s is a library, which cannot be installed", loaded.Name())
-	}
-	for _, needed := range loaded.Metadata.Dependencies {
-		if !slices.ContainsFunc(loaded.Dependencies(), func(packed *helmchart.Chart) bool { return packed.Name() == needed.Name }) {
-			return step.Fail(step.Invalid, "the chart %s needs %s, which is not in its archive; run `helm dependency build` before packaging", loaded.Name(), needed.Name)
-		}
-	}
-	return nil
 }

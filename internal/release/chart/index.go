@@ -26,42 +26,62 @@ type index struct {
 	Entries map[string][]indexEntry `json:"entries"`
 }
 
-// locate looks the chart up in the repository's index, and returns the request for its archive.
-func (s Source) locate(ctx context.Context, network *transport.Network, request source.Request) (source.Request, error) {
+// locate looks the chart up in the repository's index. It returns the request for its archive, and the version that was chosen.
+func (s Source) locate(ctx context.Context, network *transport.Network, request source.Request) (_ source.Request, version string, err error) {
 	repository, err := source.Parse(cmp.Or(s.Repository, DefaultRepository))
 	if err != nil {
-		return request, err
+		return request, "", err
 	}
 	if request.Login == nil {
 		request.Login = repository.User
 	}
 	address := repository.JoinPath("index.yaml")
 	request.URL, request.Limit = address.String(), largestIndex
+	entry, err := s.lookUp(ctx, network, request)
+	if err == nil {
+		request, err = archiveRequest(request, address, entry)
+	}
+	return request, entry.Version, tried(address.String(), err)
+}
+
+func (s Source) lookUp(ctx context.Context, network *transport.Network, request source.Request) (indexEntry, error) {
 	text, err := source.Fetch(ctx, network, request)
 	if err != nil {
-		return request, step.Within("index.yaml", err)
+		return indexEntry{}, step.Within("index.yaml", err)
 	}
 	entries, err := entriesOf(text, s.Name())
-	if err != nil {
-		return request, err
+	if err == nil && len(entries) == 0 && s.Chart != s.Name() {
+		// What looked like an alias may be part of the name under which the index lists the chart.
+		entries, err = entriesOf(text, s.Chart)
 	}
-	entry, err := choose(entries, s.Name(), s.Version)
 	if err != nil {
-		return request, err
+		return indexEntry{}, err
+	}
+	return choose(entries, s.Name(), s)
+}
+
+// archiveRequest turns the request for an index into that for an entry's archive.
+func archiveRequest(request source.Request, index *url.URL, entry indexEntry) (source.Request, error) {
+	if len(entry.URLs) == 0 {
+		return request, step.Fail(step.Invalid, "the index gives no address for version %s", entry.Version)
 	}
 	reference, err := url.Parse(entry.URLs[0])
 	if err != nil {
-		return request, step.Fail(step.Invalid, "the index gives no valid address for %s %s", s.Name(), entry.Version)
+		return request, step.Fail(step.Invalid, "the index gives no valid address for version %s", entry.Version)
 	}
-	archive := address.ResolveReference(reference)
+	archive := index.ResolveReference(reference)
+	origin := *archive
+	if origin.Scheme == "oci" {
+		origin.Scheme = "https"
+	}
 	switch {
-	case archive.Scheme == "s3" && repository.Scheme != "s3":
+	case archive.Scheme == "s3" && index.Scheme != "s3":
 		// A web server must not choose what the execution role reads.
 		return request, step.Fail(step.Invalid, "the index of an HTTP repository may not point to S3")
-	case !source.SameOrigin(archive, repository):
+	case !source.SharesLogin(index, &origin):
 		request.Login = nil
-	case !reference.IsAbs() && archive.RawQuery == "":
-		archive.RawQuery = repository.RawQuery
+	case !reference.IsAbs():
+		archive.RawQuery = cmp.Or(index.RawQuery, archive.RawQuery)
 	}
 	request.URL = archive.String()
 	return request, nil
@@ -69,17 +89,27 @@ func (s Source) locate(ctx context.Context, network *transport.Network, request 
 
 func entriesOf(text []byte, name string) ([]indexEntry, error) {
 	var parsed index
-	err := json.Unmarshal(text, &parsed)
+	if json.Unmarshal(text, &parsed) == nil && parsed.Entries != nil {
+		return parsed.Entries[name], nil
+	}
+	cut := excerpt(text, name)
+	parsed, err := parseIndex(cut)
+	if err != nil && len(cut) != len(text) {
+		// The chart's entries may refer to an anchor among another's.
+		parsed, err = parseIndex(text)
+	}
+	return parsed.Entries[name], err
+}
+
+func parseIndex(saved []byte) (parsed index, err error) {
+	text, err := yamlfile.Text(saved)
 	if err != nil {
-		if text, err = yamlfile.Text(excerpt(text, name)); err != nil {
-			return nil, step.Within("index.yaml", err)
-		}
-		err = yaml.Unmarshal(text, &parsed)
+		return parsed, step.Within("index.yaml", err)
 	}
-	if err != nil || parsed.Entries == nil {
-		return nil, step.Fail(step.Invalid, "index.yaml is not the index of a chart repository")
+	if yaml.Unmarshal(text, &parsed) != nil || parsed.Entries == nil {
+		return parsed, step.Fail(step.Invalid, "index.yaml is not the index of a chart repository")
 	}
-	return parsed.Entries[name], nil
+	return parsed, nil
 }
 
 // excerpt cuts one chart's entries out of an index laid out as Helm writes it. Parsing a large
@@ -107,30 +137,32 @@ func excerpt(text []byte, name string) []byte {
 	return cut
 }
 
-// choose takes the exact version if there is one, and else the newest in the range, as Helm does.
-func choose(entries []indexEntry, name, wanted string) (indexEntry, error) {
+// choose takes the source's exact version if there is one, and else the newest in its range, as Helm does.
+func choose(entries []indexEntry, name string, wanted Source) (indexEntry, error) {
 	if len(entries) == 0 {
 		return indexEntry{}, step.Fail(step.Invalid, "there is no chart named %s", name)
 	}
-	constraint, err := semver.NewConstraint(cmp.Or(wanted, "*"))
+	constraint, err := semver.NewConstraint(cmp.Or(wanted.Version, "*"))
 	if err != nil {
-		return indexEntry{}, step.Fail(step.Invalid, "the Version %q is neither a version nor a range", wanted)
+		return indexEntry{}, step.Fail(step.Invalid, "the Version %q is neither a version nor a range", wanted.Version)
 	}
 	var best indexEntry
 	var highest *semver.Version
 	for _, entry := range entries {
 		version, err := semver.NewVersion(entry.Version)
 		switch {
-		case err != nil || len(entry.URLs) == 0:
-		case entry.Version == wanted:
+		case err != nil:
+		case entry.Version == wanted.Version:
 			return entry, nil
+		case wanted.pinned && strings.TrimPrefix(entry.Version, "v") != strings.TrimPrefix(wanted.Version, "v"):
+			// As a range, 1.2 would match 1.2.5, and 1.2.0+a would match 1.2.0+b.
 		case constraint.Check(version) && (highest == nil || version.GreaterThan(highest)):
 			best, highest = entry, version
 		}
 	}
 	if highest == nil {
 		return indexEntry{}, step.Fail(step.Invalid, "the chart %s has no version that matches %s; the index begins with %s",
-			name, cmp.Or(wanted, "a stable release"), entries[0].Version)
+			name, cmp.Or(wanted.Version, "a stable release"), entries[0].Version)
 	}
 	return best, nil
 }

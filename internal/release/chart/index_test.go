@@ -36,6 +36,7 @@ func TestIndexIsReadInAnyLayout(t *testing.T) {
 	for name, text := range map[string]string{
 		"as Helm writes it": asHelmWritesIt,
 		"Windows":           "\ufeff" + strings.ReplaceAll(asHelmWritesIt, "\n", "\r\n"),
+		"an anchor":         "entries:\n  aaa:\n  - urls: &id [app.tgz]\n  app:\n  - {version: 1.0.0, urls: *id}\n",
 		"four spaces":       "entries:\n    app:\n        - {version: 1.0.0, urls: [app.tgz]}\n",
 		"JSON":              "{\n  \"entries\": {\"app\": [{\"version\": \"1.0.0\", \"urls\": [\"app.tgz\"]}]}\n}",
 	} {
@@ -92,7 +93,7 @@ func TestLargeIndexIsReadWithinTheMemoryLimit(t *testing.T) {
 	defer network.Close()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	found, err := Source{Chart: "app77", Repository: server.URL}.locate(t.Context(), network, source.Request{})
+	found, _, err := Source{Chart: "app77", Repository: server.URL}.locate(t.Context(), network, source.Request{})
 	runtime.ReadMemStats(&after)
 	// All that was ever allocated is more than what was in use at once.
 	if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; err != nil || found.URL != server.URL+"/app.tgz" || allocated > 128 {

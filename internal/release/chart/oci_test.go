@@ -70,11 +70,11 @@ func (n *internet) fetch(t *testing.T, source Source) string {
 	network := transport.New(t.Context(), "eu-west-1", aws.Credentials{AccessKeyID: "a", SecretAccessKey: "b"},
 		transport.Options{Wrap: func(http.RoundTripper) http.RoundTripper { return n }})
 	defer network.Close()
-	loaded, err := source.Fetch(t.Context(), network)
+	found, err := source.Fetch(t.Context(), network)
 	if err != nil {
 		return err.Error()
 	}
-	return loaded.Metadata.Version
+	return found.Chart.Metadata.Version
 }
 
 // pushed returns a registry into which the Helm CLI has pushed team/app.
@@ -116,8 +116,8 @@ func TestRegistryReferences(t *testing.T) {
 		{Chart: address + "/app", Version: "^1"}:                       "1.2.0+build",
 		{Chart: address + "/app"}:                                      "2.0.0",
 		{Chart: "alias/app", Repository: address + "/", Version: "<2"}: "1.2.0+build",
-		{Chart: address + "/app", Version: "latest"}:                   "Chart: registry.example.com has no such chart or version",
-		{Chart: address + "/absent"}:                                   "Chart: registry.example.com has no such chart or version",
+		{Chart: address + "/app", Version: "latest"}:                   "Chart: registry.example.com has no such chart or version (tried " + address + "/app)",
+		{Chart: address + "/absent"}:                                   "Chart: registry.example.com has no such chart or version (tried " + address + "/absent)",
 		{Chart: "oci://"}:                                              "Chart: the address must be of the form oci://host/repository, with an optional :tag or @digest",
 	} {
 		if got := n.fetch(t, source); got != want {

@@ -42,10 +42,10 @@ func (v Values) Merge(ctx context.Context, network *transport.Network) (chartuti
 				`or its value has a comma that is not written \, or an open brace; StringValues takes any text`, key)
 		}
 	}
-	if err := setLiterally(set, "StringValues", v.Strings, func(text string) (string, error) { return text, nil }); err != nil {
+	if err := setLiterally(set, merged, "StringValues", v.Strings, func(text string) (string, error) { return text, nil }); err != nil {
 		return nil, err
 	}
-	err = setLiterally(set, "SecretValues", v.Secrets, func(reference string) (string, error) {
+	err = setLiterally(set, merged, "SecretValues", v.Secrets, func(reference string) (string, error) {
 		secret, err := source.SecretValue(ctx, network, reference)
 		if v.Found != nil {
 			v.Found(secret)
@@ -68,18 +68,47 @@ func (v Values) Merge(ctx context.Context, network *transport.Network) (chartuti
 	return merged, err
 }
 
-// setLiterally reads only the keys as --set does.
-func setLiterally(values map[string]any, property string, entries map[string]string, resolve func(string) (string, error)) error {
+// setLiterally reads only the keys as --set does. A key with an index changes one item of the list that values, or else file, has there.
+func setLiterally(values, file map[string]any, property string, entries map[string]string, resolve func(string) (string, error)) error {
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		value, err := resolve(entries[key])
 		if err != nil {
 			return step.Within(property+": "+key, err)
 		}
-		if strvals.ParseIntoFile(key+"=_", values, func([]rune) (any, error) { return value, nil }) != nil {
+		setIn := func(target map[string]any) error {
+			return strvals.ParseIntoFile(key+"=_", target, func([]rune) (any, error) { return value, nil })
+		}
+		alone := map[string]any{}
+		if err = setIn(alone); err == nil {
+			copyList(values, file, alone)
+			err = setIn(values)
+		}
+		if err != nil {
 			return step.Fail(step.Invalid, "%s: %s is not a path, or clashes with another key", property, key)
 		}
 	}
 	return nil
+}
+
+// copyList follows a path of nested maps to its first list, and gives values the file's list there unless it has its own.
+func copyList(values, file, path map[string]any) {
+	for key, next := range path {
+		_, isSet := values[key]
+		switch next := next.(type) {
+		case []any:
+			if list, isList := file[key].([]any); isList && !isSet {
+				values[key] = list
+			}
+		case map[string]any:
+			if !isSet {
+				values[key] = map[string]any{}
+			}
+			inFile, _ := file[key].(map[string]any)
+			if inner, isMap := values[key].(map[string]any); isMap {
+				copyList(inner, inFile, next)
+			}
+		}
+	}
 }
 
 // parseFile merges a file's documents in order, as Helm 4 does. Helm 3 drops all but the first without a word.

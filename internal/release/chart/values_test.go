@@ -47,3 +47,34 @@ func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexedKeys(t *testing.T) {
+	type keys = map[string]string
+	for _, test := range []struct {
+		file         string
+		set, strings keys
+		want         string
+	}{
+		{"a: [{x: 1}, {x: 2}]", nil, keys{"a[1].t": "s"}, `{"a":[{"x":1},{"t":"s","x":2}]}`},
+		{"a: [{x: 1}, {x: 2}]", nil, keys{"a[0].t": "s", "a[1].x": "3"}, `{"a":[{"t":"s","x":1},{"x":"3"}]}`},
+		{"a: {b: [p, q], c: 1}", keys{"a.d": "2"}, keys{"a.b[0]": "s"}, `{"a":{"b":["s","q"],"c":1,"d":2}}`},
+		{"a: [{b: [p, q]}, r]", nil, keys{"a[0].b[1]": "s"}, `{"a":[{"b":["p","s"]},"r"]}`},
+		{"a: [[p, q]]", nil, keys{"a[0][0]": "s"}, `{"a":[["s","q"]]}`},
+		{"a.b: [p]", nil, keys{`a\.b[1]`: "s"}, `{"a.b":["p","s"]}`},
+		{"a: text", nil, keys{"a[0]": "s"}, `{"a":["s"]}`},
+		{"a: null", nil, keys{"a.b[0]": "s"}, `{"a":{"b":["s"]}}`},
+		{"a: [p, q]", nil, keys{"a": "s"}, `{"a":"s"}`},
+		{"a: [{x: 1}, {x: 2}]", keys{"a[0].v": "3"}, nil, `{"a":[{"v":3}]}`},
+		{"a: [{x: 1}, {x: 2}]", keys{"a[0].v": "3"}, keys{"a[0].t": "s"}, `{"a":[{"t":"s","v":3}]}`},
+		{"a: [p]", keys{"a": "1"}, keys{"a[0]": "s"}, "StringValues: a[0] is not a path, or clashes with another key"},
+	} {
+		merged, err := Values{YAML: test.file, Set: test.set, Strings: test.strings}.Merge(t.Context(), nil)
+		got, _ := json.Marshal(merged)
+		if err != nil {
+			got = []byte(err.Error())
+		}
+		if string(got) != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
