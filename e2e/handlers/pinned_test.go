@@ -52,7 +52,7 @@ func TestChangeOfValuesRendersTheSameBytes(t *testing.T) {
 	f.wantEdition("first c")
 	equal(t, f.field(chunks, "{.items[*].metadata.resourceVersion}"), versions)
 
-	r.Update(r.Properties.With(props{"UpdateToken": "down"})).Fails("InvalidRequest", "404", "(tried "+server.URL+"/index.yaml)")
+	r.Update(r.Properties.With(props{"UpdateToken": "down"})).Fails("InvalidRequest", "stays on 1.0.0 until Version changes", "404", "(tried "+server.URL+"/index.yaml)")
 	r.Rollback().Succeeds()
 	server.publish(edition("second", 0), "1.0.0", "2.0.0")
 	equal(t, r.Update(r.Properties.With(props{"UpdateToken": "up"})).Succeeds()["ChartVersion"], "1.0.0")

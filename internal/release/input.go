@@ -72,6 +72,9 @@ func (o *Operation) downloadChart(ctx context.Context, plan chartPlan) (*input, 
 	copyIsLost := plan.pin != inventory.Pin{}
 	if copyIsLost {
 		err = step.Within("the cluster has no whole copy of the chart", err)
+	} else if plan.source.Version != o.spec.Source.Version {
+		// The template does not name the version that the failure is about.
+		err = step.Within("the release stays on "+plan.source.Version+" until Version changes", err)
 	}
 	if err != nil {
 		return nil, err

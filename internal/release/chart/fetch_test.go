@@ -76,6 +76,7 @@ func TestChartsAreFoundWhereHelmFindsThem(t *testing.T) {
 	s.put("/index.yaml", zipped(fmt.Appendf(nil, `entries:
   app: [{version: 1.0.0, urls: [app.tgz]}]
   team/nested: [{version: 1.0.0, urls: [app.tgz]}]
+  mixed: [null, {version: 3.0.0, urls: [x]}, {name: mixed, type: odd, version: 2.0.0, urls: [x]}, {name: mixed, version: 1.0.0, urls: [app.tgz]}]
   gone: [{version: 1.0.0, urls: [gone.tgz]}]
   pushed: [{version: 1.1.0, urls: ['%s/team/app']}]
 `, registry)), "Content-Encoding", "gzip")
@@ -101,6 +102,7 @@ func TestChartsAreFoundWhereHelmFindsThem(t *testing.T) {
 		{web, "app", "", "1.0.0 under 1.0.0"},
 		{web + "\n", " alias/app\n", " 1.0.0\n", "1.0.0 under 1.0.0"},
 		{web, "team/nested", "", "1.0.0 under 1.0.0"},
+		{web, "mixed", "", "1.0.0 under 1.0.0"},
 		{web, "pushed", "", "1.1.0 under 1.1.0"},
 		{"", web + "/asset", "", "1.0.0 under "},
 		{registry, "team/app", "1.1.0", "1.1.0 under 1.1.0"},

@@ -6,9 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	helmchart "helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
 
 	"cfnkube/internal/cfn/step"
@@ -20,6 +22,20 @@ import (
 type indexEntry struct {
 	Version string   `json:"version"`
 	URLs    []string `json:"urls"`
+	Name    string   `json:"name"`
+	Type    string   `json:"type"`
+}
+
+// withoutInvalid drops the entries that Helm passes over, unless that would leave none.
+func withoutInvalid(entries []indexEntry) []indexEntry {
+	valid := slices.DeleteFunc(slices.Clone(entries), func(entry indexEntry) bool {
+		about := helmchart.Metadata{APIVersion: helmchart.APIVersionV1, Name: entry.Name, Version: entry.Version, Type: entry.Type}
+		return about.Validate() != nil
+	})
+	if len(valid) == 0 {
+		return entries
+	}
+	return valid
 }
 
 type index struct {
@@ -57,7 +73,7 @@ func (s Source) lookUp(ctx context.Context, network *transport.Network, request 
 	if err != nil {
 		return indexEntry{}, err
 	}
-	return choose(entries, s.Name(), s)
+	return choose(withoutInvalid(entries), s.Name(), s)
 }
 
 // archiveRequest turns the request for an index into that for an entry's archive.

@@ -40,7 +40,7 @@ func TestIndexIsReadInAnyLayout(t *testing.T) {
 		"four spaces":       "entries:\n    app:\n        - {version: 1.0.0, urls: [app.tgz]}\n",
 		"JSON":              "{\n  \"entries\": {\"app\": [{\"version\": \"1.0.0\", \"urls\": [\"app.tgz\"]}]}\n}",
 	} {
-		if entries, err := entriesOf([]byte(text), "app"); fmt.Sprint(entries) != "[{1.0.0 [app.tgz]}]" || err != nil {
+		if entries, err := entriesOf([]byte(text), "app"); fmt.Sprint(entries) != "[{1.0.0 [app.tgz]  }]" || err != nil {
 			t.Errorf("%s: got %v, %v", name, entries, err)
 		}
 	}
