@@ -175,6 +175,20 @@ func TestReleasePassesToAnotherResourceAndBack(t *testing.T) {
 	f.wantNoTrace()
 }
 
+func TestAGiversKeepPolicyOutlivesItsTaker(t *testing.T) {
+	f := newFixture(t)
+	release, _ := f.release(map[string]string{"templates/note.yaml": `apiVersion: v1
+kind: ConfigMap
+metadata: {name: note, annotations: { {{ if .Values.keep }}helm.sh/resource-policy: keep{{ end }} }}`})
+	giver, taker := f.Resource("helm", "Old"), f.Resource("helm", "New")
+	giver.Create(release.With(props{"Values": props{"keep": true}})).Succeeds()
+	taker.Create(release.With(take)).Succeeds()
+	lacks(t, f.field("cm/note", "{.metadata.annotations}"), "keep")
+	taker.Delete().Succeeds("Handed the Helm release")
+	giver.Delete().Succeeds()
+	f.wantPresent("cm/note")
+}
+
 func TestUndoSurvivesFaults(t *testing.T) {
 	matrixInSandbox(t, 8, func(stack *harness.Stack) []string {
 		f := inSandbox(stack)

@@ -83,6 +83,15 @@ func TestAGiversKeepPolicyComesBackWithItsRelease(t *testing.T) {
 			t.Errorf("%s: the policy is keep: %t", row.name, entry.KeepPolicy)
 		}
 	}
+
+	// An object that the taker's chart has dropped is in no revision, so nothing sets its policy again.
+	entry := &Entry{KeepPolicy: true}
+	state := State{Inventory: []*Entry{entry}}
+	state.PassTo("new")
+	entry.KeepPolicy = false
+	if state.HandBack(0); !entry.KeepPolicy {
+		t.Error("handing back has not restored the policy")
+	}
 }
 
 func TestAReleaseTakenInTheMiddleOfAnUpdateIsOutOfSync(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 var (
 	// Server-side apply cannot address an item whose key is repeated or missing.
 	badListKey = regexp.MustCompile(`duplicate entries for key|associative list`)
-	// These are about the live object and its managedFields, such as an entry of an API version that lacks a field.
-	badLiveObject = regexp.MustCompile(`failed to (create typed live object|create manager for existing fields|decode managed fields|prune fields|convert (old|new) object: )`)
+	// These are about the live object and its managedFields. The last comes of an entry whose API version lacks a field.
+	badLiveObject = regexp.MustCompile(`failed to (create typed live object|create manager for existing fields|decode managed fields|prune fields|convert (old|new) object: )|field not declared in schema`)
 	// A create or update drops a null that a custom resource's schema does not allow. An apply keeps it.
 	badNull = regexp.MustCompile(`in body must be of type \w+: "null"`)
 )

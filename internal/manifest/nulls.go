@@ -36,7 +36,11 @@ func moveNullsToData(secret *kube.Object) {
 	for key, value := range plain {
 		if value == nil {
 			fields.Path{"f:data"}.Member(key).Put(secret.Object, nil)
+			delete(plain, key)
 		}
+	}
+	if len(plain) == 0 {
+		delete(secret.Object, "stringData")
 	}
 }
 
