@@ -165,6 +165,13 @@ func TestUnknownFieldsAreLeftOutOfAChartOnly(t *testing.T) {
 	})
 }
 
+func TestTheLaterOfTwoNamesakesCounts(t *testing.T) {
+	inBothTypes(t, func(s subject) {
+		s.Create(s.holding(configMap("twice", "a: first, b: first"), configMap("twice", "a: second"))).Succeeds()
+		s.wantField("cm/twice", "{.data}", `{"a":"second"}`)
+	})
+}
+
 func TestAnUnchangedObjectIsNotWritten(t *testing.T) {
 	inBothTypes(t, func(s subject) {
 		s.Create(s.holding(configMap("same", "a: b"), configMap("edited", "a: b"), configMap("changing", "a: 1x"))).Succeeds()

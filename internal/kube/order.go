@@ -80,3 +80,19 @@ func Grouped[T any, K comparable](all []T, key func(T) K) [][]T {
 	}
 	return groups
 }
+
+// LastOfEach keeps the later of two objects with one name, as kubectl and Helm 4 do, in the place of the earlier.
+func LastOfEach(objects []*Object) []*Object {
+	var kept []*Object
+	positions := map[Ref]int{}
+	for _, object := range objects {
+		ref := RefOf(object)
+		if position, isRepeated := positions[ref]; isRepeated {
+			kept[position] = object
+			continue
+		}
+		positions[ref] = len(kept)
+		kept = append(kept, object)
+	}
+	return kept
+}

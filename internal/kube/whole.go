@@ -30,6 +30,10 @@ func isBeyondApply(err error, leaveOutUnknown bool) bool {
 	if !isRefusal {
 		return false
 	}
+	// An aggregated API need not offer apply at all.
+	if apierrors.IsUnsupportedMediaType(err) {
+		return true
+	}
 	message := refusal.Status().Message
 	if strings.Contains(message, "failed to create typed patch object") {
 		return badListKey.MatchString(message) || leaveOutUnknown && strings.Contains(message, "field not declared in schema")

@@ -111,7 +111,7 @@ func (o *Operation) name(documents []kube.Document) error {
 	return nil
 }
 
-// load reads the manifest and places its objects. Of two with one name the later counts, as with kubectl.
+// load reads the manifest and places its objects.
 func (o *Operation) load(ctx context.Context) (*loaded, error) {
 	if err := o.read(ctx); err != nil || o.loaded.objects != nil {
 		return o.loaded, err
@@ -119,20 +119,13 @@ func (o *Operation) load(ctx context.Context) (*loaded, error) {
 	manifest := o.loaded
 	manifest.numbers = map[*kube.Object]int{}
 	placer := o.Placer(kube.FromDocuments(manifest.documents))
-	positions := map[kube.Ref]int{}
-	var placed []*kube.Object
 	for _, document := range manifest.documents {
 		manifest.numbers[document.Object] = document.Number
 		if err := o.place(placer, document.Object); err != nil {
 			return nil, manifest.within(document.Object, err)
 		}
-		ref := kube.RefOf(document.Object)
-		if position, repeated := positions[ref]; repeated {
-			placed[position] = document.Object
-		} else {
-			positions[ref], placed = len(placed), append(placed, document.Object)
-		}
 	}
+	placed := kube.LastOfEach(kube.FromDocuments(manifest.documents))
 	for i, waitFor := range o.Spec.WaitFor {
 		if !slices.ContainsFunc(kube.RefsOf(placed), waitFor.Covers) {
 			return nil, step.Fail(step.Invalid, "WaitFor[%d]: the manifest has no %s", i, waitFor.Subject)

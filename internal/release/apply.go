@@ -38,7 +38,7 @@ func (s storage) desiredObjectsOf(r *revision) ([]*kube.Object, error) {
 		}
 		inventory.Mark{Owner: s.Owner(), Implied: true}.AddTo(object)
 	}
-	return desired, err
+	return kube.LastOfEach(desired), err
 }
 
 func (o *Operation) apply(ctx context.Context) error {

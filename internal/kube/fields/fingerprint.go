@@ -14,6 +14,8 @@ type Fingerprint struct {
 	Digest     string `json:"digest"`
 	// Empty are those of the fields that were declared with nothing in them. Digest leaves them out, since others may fill them.
 	Empty Set `json:"empty,omitempty"`
+	// Switches are those of them that were stored as {}, as emptyDir is. They mean something by being there.
+	Switches Set `json:"switches,omitempty"`
 	// Repeats is a hash of the list items that share a key. Digest covers only the first of each.
 	Repeats string `json:"repeats,omitempty"`
 }
@@ -21,13 +23,19 @@ type Fingerprint struct {
 // Take fingerprints the set's fields of an object, as the API server returned it for the one that was sent.
 func Take(object, sent map[string]any, set Set) *Fingerprint {
 	apiVersion, _ := object["apiVersion"].(string)
-	f := &Fingerprint{APIVersion: apiVersion, Fields: set, Empty: Set{}}
+	f := &Fingerprint{APIVersion: apiVersion, Fields: set, Empty: Set{}, Switches: Set{}}
 	for _, path := range set.Paths() {
-		if wish, found := path.Get(sent); found && IsEmpty(wish) {
-			// In a map of strings, null is the empty string.
-			if value, _ := path.Get(object); value != "" {
-				f.Empty.AddPath(path)
-			}
+		wish, found := path.Get(sent)
+		if !found || !IsEmpty(wish) {
+			continue
+		}
+		stored, _ := path.Get(object)
+		// In a map of strings, null is the empty string.
+		if stored != "" {
+			f.Empty.AddPath(path)
+		}
+		if members, isMap := stored.(map[string]any); isMap && len(members) == 0 {
+			f.Switches.AddPath(path)
 		}
 	}
 	f.Digest, f.Repeats = f.digests(object)
@@ -49,7 +57,8 @@ func (f *Fingerprint) Changed(object map[string]any, held, shape Set) (changed b
 	for _, path := range watched(object, f.Empty) {
 		// What is held only as a whole, such as a selector, means something by being empty.
 		isReplaced := !held.Has(path) && shape.Has(path) && !shape.HasBelow(path)
-		if value, _ := path.Get(object); isReplaced && !IsEmpty(value) {
+		value, exists := path.Get(object)
+		if isReplaced && !IsEmpty(value) || !exists && f.Switches.Has(path) {
 			changed, paths = true, append(paths, path)
 		}
 	}

@@ -61,6 +61,7 @@ func TestFingerprint(t *testing.T) {
 	}{
 		{"a map that was declared empty is filled", "m: {}", "f:m: {}", "m: {a: 1}", "f:m: {f:a: {}}", false},
 		{"so is a keyed list", "env: []", "f:env: {}", "env: [{name: a}]", repeated, false},
+		{"a map that was stored empty is removed", "m: {}", "f:m: {}", "other: {}", "f:other: {}", true},
 		{"an empty selector is narrowed", "m: {}", "f:m: {}", "m: {a: 1}", "f:m: {}", true},
 		{"an empty list of rules gets one", "l: []", "f:l: {}", "l: [a]", "f:l: {}", true},
 		{"the second item of a key changes", "env: [{name: a}, {name: a, value: x}]", repeated, "env: [{name: a}, {name: a, value: z}]", repeated, true},
