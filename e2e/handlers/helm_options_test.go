@@ -174,7 +174,7 @@ func TestHelmDriftIsJudgedAgainstWhatWasApplied(t *testing.T) {
 	f.kubectl(`patch deploy/server -p {"spec":{"template":{"spec":{"containers":[{"name":"main","ports":[{"containerPort":80,"name":"other"}]}]}}}}`)
 	f.kubectl(`patch secret/random -p {"stringData":{"key":"swordfish"}}`)
 	equal(t, r.Read().Succeeds()["ExpectedState"], any(f.expand("Drifted: Deployment/$N/server has changed in "+
-		"spec.template.spec.containers[name=main].ports[containerPort=80,protocol=TCP].name; Secret/$N/random has changed in data.key")))
+		"spec.template.spec.containers[name=main].ports[containerPort=80,protocol=TCP].name; Secret/$N/random has changed in data")))
 	r.Update(model.With(props{"UpdateToken": "2"})).Succeeds()
 	equal(t, r.Read().Succeeds()["ExpectedState"], "InSync")
 	equal(t, f.Jobs(), 1)

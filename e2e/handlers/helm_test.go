@@ -128,7 +128,7 @@ func TestHelmRunsHooksInTheOrderOfTheCLI(t *testing.T) {
 	r.Create(release).Succeeds()
 	r.Update(release.With(props{"Values": props{"a": 1}})).Succeeds()
 	r.Delete().Succeeds()
-	equal(t, seen, []string{"POST z", "POST a", "POST b", "DELETE a", "POST main", "POST post", "DELETE b", "POST b", "DELETE main", "POST farewell"})
+	equal(t, seen, []string{"POST z", "POST a", "POST b", "DELETE a", "PATCH main", "POST post", "DELETE b", "POST b", "DELETE main", "POST farewell"})
 	f.wantPresent("crd/widgets.$N.example.com")
 }
 

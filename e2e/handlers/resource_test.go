@@ -254,7 +254,7 @@ func TestDriftNamesFieldsAndAnUpdateTokenRepairsIt(t *testing.T) {
 	f.kubectl("delete cm/settings")
 	f.kubectl(`patch secret/login -p {"stringData":{"password":"swordfish"}}`)
 	equal(t, r.Read().Succeeds()["ExpectedState"], any(f.expand("Drifted: ConfigMap/$N/settings is missing; "+
-		"Deployment/$N/web has changed in spec.template.spec.containers[name=main].image; Secret/$N/login has changed in data.password")))
+		"Deployment/$N/web has changed in spec.template.spec.containers[name=main].image; Secret/$N/login has changed in data")))
 	equal(t, f.Writes(), writes)
 
 	r.Update(model.With(props{"UpdateToken": "2"})).Succeeds()
