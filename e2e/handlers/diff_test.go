@@ -142,7 +142,7 @@ Resources:
 	second := release(f.makeSecret("-2", "SecretString", "second-token"))
 	output = f.predicts(head+second+settings("a: two", sealed("two"))+user, map[string]string{"Replicas": "2", "Password": "second-password"})
 	contains(t, output, "-  a: one\n-  b: one\n+  a: two\n")
-	contains(t, output, "-  password: (hidden)\n+  password: (hidden, changed)\n   user: (hidden)\n")
+	contains(t, output, "-  (key 1): (hidden)\n+  (key 1): (hidden, changed)\n   (key 2): (hidden)\n")
 	contains(t, output, "Settings: recreate ConfigMap/"+f.Name+"/sealed")
 	lacks(t, output, "first-", "second-", "c2Vjb25k", "stand-ins")
 

@@ -97,3 +97,37 @@ func TestWaitForTakesKubectlsForms(t *testing.T) {
 	r.Update(model.With(props{"WaitFor": []string{"Job/absent condition=Complete"}})).Fails("InvalidRequest", "WaitFor[0]: the manifest has no Job/absent")
 	r.Update(model.With(props{"WaitFor": []string{"delete"}})).Fails("InvalidRequest", "WaitFor[0]: it must be condition=")
 }
+
+func TestClaimThatBindsOnFirstUseIsAwaitedOnlyWhileAPodUsesIt(t *testing.T) {
+	f := newFixture(t)
+	ofClass := func(name, class string) string {
+		return strings.Replace(claim(name, "ReadWriteOnce"), "spec: {", "spec: {storageClassName: "+class+", ", 1)
+	}
+	release, _ := f.release(map[string]string{"templates/claim.yaml": claim("backups", "ReadWriteOnce")})
+	f.Resource("helm", "Release").Create(release).Succeeds()
+	r, all := f.Resource("resource", "Claims"), props{"Wait": "All"}
+	r.Create(f.manifest(ofClass("named", "gp2")).With(all)).Succeeds()
+	f.wantField("pvc/backups pvc/named", "{.items[*].status.phase}", "Pending Pending")
+
+	// WaitFor still counts, and so does a pod that has no node yet.
+	asked := f.manifest(ofClass("asked", "gp2")).With(all).With(props{"WaitFor": []string{"jsonpath={.status.phase}=Bound"}})
+	waiting := f.Resource("resource", "Asked")
+	f.until(waiting, waiting.Request(cfn.Create, asked), "does not have the awaited value")
+	f.apply(`{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {nodeSelector: {pool: absent}, containers: [{name: main, image: app}],
+  volumes: [{name: data, persistentVolumeClaim: {claimName: used}}]}}`)
+	used := f.Resource("resource", "Used")
+	f.until(used, used.Request(cfn.Create, f.manifest(ofClass("used", "gp2")).With(all)), "PersistentVolumeClaim/$N/used: PVC is not Bound")
+}
+
+func TestStatusOfAnOddShapeIsAwaited(t *testing.T) {
+	f := newFixture(t)
+	anyStatus := strings.Replace(definition, "properties: {spec:", "properties: {status: {x-kubernetes-preserve-unknown-fields: true}, spec:", 1)
+	r := f.Resource("resource", "App")
+	// With no controller here, the manifest carries the status that one would write.
+	model := func(status string) props {
+		return f.manifest(anyStatus, "{apiVersion: $N.example.com/v1, kind: Widget, metadata: {name: w}, status: "+status+"}").With(props{"Wait": "All"})
+	}
+	r.Create(model("{observedGeneration: 7c9f6d, conditions: {Ready: true}}").With(props{"WaitFor": []string{"Widget/w condition=Ready"}})).Succeeds()
+	r.Update(model("running")).Succeeds()
+	r.Update(model("{conditions: [{type: Stalled, status: true, reason: NoSuchZone}]}")).Fails("NotStabilized", "NoSuchZone")
+}

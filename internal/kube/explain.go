@@ -2,21 +2,16 @@ package kube
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cfnkube/internal/cfn/step"
-	"cfnkube/internal/redact"
 	"cfnkube/internal/transport"
 )
-
-const mustBeString = "must be a string; quote numbers and the words yes, no, on, off, true and false"
 
 // The causes that callers tell apart, with errors.Is.
 var (
@@ -29,15 +24,14 @@ var (
 )
 
 var (
-	rbacDenial    = regexp.MustCompile(`cannot (\w+) resource "([\w./-]+)"`)
-	webhookDown   = regexp.MustCompile(`failed calling webhook "([\w.-]+)"`)
-	policyDenial  = regexp.MustCompile(`(?s)(admission webhook|ValidatingAdmissionPolicy) ["']([\w.-]+)["'].*? denied (?:the )?request:? ?(.*)`)
-	typeFault     = regexp.MustCompile(`(?:: |  )\.([\w./-]+(?:\[[^\]]*\][\w./-]*)*): (field not declared in schema|expected (?:string|numeric|boolean|map|list)|duplicate entries|element \d+: associative list)`)
-	listKeys      = regexp.MustCompile(`\[[^\]]*\]`)
-	plainKey      = regexp.MustCompile(`^\[(?:\d+|name="[\w.-]+")\]$`)
-	unknownField  = regexp.MustCompile(`unknown field "([^"]+)"`)
-	structField   = regexp.MustCompile(`into Go struct field \w*\.([\w.]+) of type (\S+)`)
-	immutableRule = regexp.MustCompile(`immutable|updates to .* are forbidden|may not (?:be )?change|cannot change|cannot be changed`)
+	rbacDenial     = regexp.MustCompile(`cannot (\w+) resource "([\w./-]+)"`)
+	conversionDown = regexp.MustCompile(`(?s)conversion webhook for \S+ Kind=(\w+) (.*)`)
+	// etcd refuses an object above 1.5 MiB, and the API server's own client of etcd one above 2 MiB. Both come back as 500.
+	tooLarge = regexp.MustCompile(`request is too large|trying to send message larger than max`)
+	// The API server answers 500 to these too, though they lie in the object, or in a patch that a webhook makes of it.
+	lastingFault = regexp.MustCompile(`failed to convert (?:new|live|to unversioned|pruned|merged)|failed to (?:de|en)code managed fields|` +
+		`resourceVersion should not be set|strconv\.ParseUint|operation does not apply|cannot unmarshal|` +
+		`^failed to (?:merge config|compare objects)|request to convert CR (?:to|from) an invalid group/version`)
 )
 
 // Explain turns the failure of a request that sent no object into a step's answer.
@@ -57,17 +51,15 @@ func (c *Client) explain(subject string, sent *Object, err error) error {
 		return transport.Unreachable(subject+": the cluster's API server", err)
 	}
 	status := refusal.Status()
-	if match := webhookDown.FindStringSubmatch(status.Message); match != nil {
-		down := step.Retry(step.Unavailable, step.Patiently, "%s: the webhook %s does not answer; check its pods", subject, match[1])
-		return step.WithCause(down, ErrAdmission)
+	if fault := admissionFault(sent, status.Message); fault != nil {
+		return step.Within(subject, fault)
 	}
-	if match := policyDenial.FindStringSubmatch(status.Message); match != nil {
-		denied := step.Fail(step.Invalid, "%s: the %s %s denied it: %s", subject, match[1], match[2], prose(sent, match[3]))
-		return step.WithCause(denied, ErrAdmission)
+	if match := conversionDown.FindStringSubmatch(status.Message); match != nil {
+		return step.Retry(step.Unavailable, step.Patiently, "%s: the conversion webhook of the kind %s fails; %s", subject, match[1], webhookAdvice(match[2]))
 	}
 	// A manifest that does not fit its schema comes back as a server error.
-	if faults := shapeFaults(status.Message); len(faults) > 0 {
-		return step.Fail(step.Invalid, "%s: %s", subject, strings.Join(faults, "; "))
+	if faults := shapeFaults(sent, status.Message); faults != "" {
+		return step.Fail(step.Invalid, "%s: %s", subject, faults)
 	}
 	switch code := int(status.Code); {
 	case code == http.StatusUnauthorized:
@@ -83,14 +75,12 @@ func (c *Client) explain(subject string, sent *Object, err error) error {
 		return step.WithCause(step.Retry(step.Unavailable, step.Patiently, "%s: another client keeps changing it", subject), ErrConflict)
 	case code == http.StatusTooManyRequests:
 		return step.Retry(step.Throttled, step.Patiently, "%s: the API server is throttling requests", subject)
-	case code == http.StatusRequestEntityTooLarge || strings.Contains(status.Message, "request is too large"):
-		return step.Fail(step.Invalid, "%s: it is larger than the API server accepts", subject)
 	case code == http.StatusUnprocessableEntity && status.Details != nil && len(status.Details.Causes) > 0:
 		return step.Fail(step.Invalid, "%s: %s", subject, fieldFaults(sent, status.Details.Causes))
-	case strings.Contains(status.Message, "illegal base64 data"):
-		return step.Fail(step.Invalid, "%s: a field that must be base64 is not; a Secret takes plain text under stringData", subject)
-	case code >= http.StatusInternalServerError && !strings.Contains(status.Message, "failed to convert new object"):
-		return step.Retry(step.Unavailable, step.Patiently, "%s: the API server answered %d %s", subject, code, http.StatusText(code))
+	case code == http.StatusRequestEntityTooLarge || tooLarge.MatchString(status.Message):
+		return step.Fail(step.Invalid, "%s: it is larger than the API server accepts", subject)
+	case code >= http.StatusInternalServerError && !lastingFault.MatchString(status.Message):
+		return step.Retry(step.Unavailable, step.Patiently, "%s: the API server answered %d %s%s", subject, code, http.StatusText(code), outageReason(status.Message))
 	default:
 		return step.Fail(step.Invalid, "%s: the API server refused it: %s", subject, prose(sent, status.Message))
 	}
@@ -100,111 +90,17 @@ func (c *Client) explainForbidden(subject string, sent *Object, status metav1.St
 	if match := rbacDenial.FindStringSubmatch(status.Message); match != nil {
 		return step.Retry(step.Denied, step.Briefly, "%s: the caller may not %s %s (403). %s", subject, match[1], match[2], c.connection.HowToGrant())
 	}
-	_, reason, _ := strings.Cut(status.Message, "forbidden: ")
+	return forbidden("%s is forbidden: %s", subject, otherRefusal(sent, status.Message))
+}
+
+// outageReason names the outages that somebody may have to end.
+func outageReason(message string) string {
 	switch {
-	case strings.Contains(reason, "because it is being terminated"):
-		return step.WithCause(step.Fail(step.Failed, "%s: its namespace is being deleted", subject), ErrAdmission)
-	case strings.Contains(reason, "error looking up service account"):
-		return step.Retry(step.Invalid, step.Briefly, "%s: its service account does not exist", subject)
+	case strings.Contains(message, "database space exceeded"):
+		return ": the cluster's etcd database is full"
+	case strings.Contains(message, "range is full"):
+		return ": no Service address or node port is free"
 	default:
-		return step.WithCause(step.Fail(step.Denied, "%s is forbidden: %s", subject, prose(sent, reason)), ErrAdmission)
+		return ""
 	}
-}
-
-func shapeFaults(message string) []string {
-	var faults []string
-	if strings.Contains(message, "failed to create typed patch object") {
-		for _, match := range typeFault.FindAllStringSubmatch(message, 5) {
-			faults = append(faults, listKeys.ReplaceAllStringFunc(match[1], hideKey)+" "+shapeRule(match[2]))
-		}
-		if faults == nil {
-			return []string{"it does not fit the schema of its kind"}
-		}
-	}
-	if strings.Contains(message, "strict decoding error") {
-		for _, match := range unknownField.FindAllStringSubmatch(message, 5) {
-			faults = append(faults, match[1]+" is not a known field")
-		}
-	}
-	if match := structField.FindStringSubmatch(message); match != nil {
-		faults = append(faults, match[1]+" "+shapeRule("expected "+match[2]))
-	}
-	slices.Sort(faults)
-	return faults
-}
-
-// hideKey keeps an item's position or name. Any other key of a list is a value, and may be the misplaced one.
-func hideKey(key string) string {
-	if plainKey.MatchString(key) {
-		return key
-	}
-	return "[…]"
-}
-
-func shapeRule(fault string) string {
-	switch expected, ok := strings.CutPrefix(fault, "expected "); {
-	case expected == "string":
-		return mustBeString
-	case expected == "numeric":
-		return "must be a number"
-	case ok:
-		return "must be of type " + expected
-	case fault == "duplicate entries":
-		return "has two items with the same key"
-	case strings.HasPrefix(fault, "element"):
-		return "has an item without its key, such as a name"
-	default:
-		return "is not a known field"
-	}
-}
-
-func fieldFaults(sent *Object, causes []metav1.StatusCause) string {
-	var faults []string
-	for _, cause := range causes[:min(len(causes), 3)] {
-		rule := prose(sent, cause.Message)
-		switch _, supported, _ := strings.Cut(cause.Message, ": supported values: "); {
-		case immutableRule.MatchString(cause.Message):
-			rule = "is immutable"
-		case cause.Type == metav1.CauseTypeFieldValueRequired:
-			rule = "is required"
-		case cause.Type == metav1.CauseTypeFieldValueNotSupported && supported != "":
-			rule = "must be one of " + cause.Message[strings.LastIndex(cause.Message, ": supported values: ")+len(": supported values: "):]
-		default:
-			rule = "is invalid: " + strings.TrimPrefix(rule, "Invalid value: …: ")
-		}
-		faults = append(faults, fmt.Sprintf("%s %s", cause.Field, rule))
-	}
-	return strings.Join(faults, "; ")
-}
-
-// prose reduces foreign text about an object. Of text about a Secret nothing is kept, since a webhook
-// can echo its data in any encoding.
-func prose(sent *Object, foreign string) string {
-	if sent == nil {
-		return redact.Text(foreign)
-	}
-	if RefOf(sent).GroupKind() == SecretKind {
-		return "(the reason is withheld, as it could quote the Secret)"
-	}
-	var known []string
-	for field, value := range sent.Object {
-		if field != "apiVersion" && field != "kind" && field != "metadata" && field != "status" {
-			known = append(known, redact.Values(value)...)
-		}
-	}
-	for _, value := range sent.GetAnnotations() {
-		known = append(known, value)
-	}
-	return redact.Text(foreign, known...)
-}
-
-// touchesImmutable reports whether the API server refused a change to an immutable field.
-func touchesImmutable(err error) bool {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || refusal.Status().Details == nil {
-		return false
-	}
-	return slices.ContainsFunc(refusal.Status().Details.Causes, func(cause metav1.StatusCause) bool {
-		return immutableRule.MatchString(cause.Message)
-	})
 }

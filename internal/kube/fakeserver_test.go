@@ -16,7 +16,9 @@ import (
 type fakeServer struct {
 	// bodies has the JSON for each path that exists.
 	bodies map[string]string
-	mutex  sync.Mutex
+	// refusals has the status code for each path that fails.
+	refusals map[string]int
+	mutex    sync.Mutex
 	// writes are the requests that would have changed something.
 	writes []string
 }
@@ -40,6 +42,10 @@ func (f *fakeServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer f.mutex.Unlock()
 	if r.Method != http.MethodGet && r.URL.Query().Get("dryRun") != "All" {
 		f.writes = append(f.writes, r.Method+" "+r.URL.Path)
+	}
+	if code, refused := f.refusals[r.URL.Path]; refused {
+		w.WriteHeader(code)
+		return
 	}
 	body, found := f.bodies[r.URL.Path]
 	if !found {

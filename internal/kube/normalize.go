@@ -106,7 +106,7 @@ func FoldStringData(object *Object) error {
 	for key, value := range plain {
 		content, ok := value.(string)
 		if !ok && value != nil {
-			return step.Fail(step.Invalid, "%s: stringData.%s %s", RefOf(object), key, mustBeString)
+			return step.Fail(step.Invalid, "%s: a value under stringData %s", RefOf(object), mustBeString)
 		}
 		if unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString([]byte(content)), "data", key) != nil {
 			return step.Fail(step.Invalid, "%s: data must be a map", RefOf(object))

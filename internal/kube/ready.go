@@ -1,7 +1,7 @@
 package kube
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -37,18 +37,27 @@ func Ready(live *Object) error {
 			return step.NotYet("not available: %s", available.Reason)
 		}
 	}
-	result, err := status.Compute(live)
+	result, err := status.Compute(withUsualStatus(live))
 	switch {
 	case err != nil:
 		return step.NotYet("its status cannot be read")
 	case result.Status == status.CurrentStatus:
 		return nil
 	case result.Status == status.FailedStatus && RefOf(live).GroupKind() != PodKind:
-		return step.Fail(step.TimedOut, "%s", prose(live, result.Message))
+		return step.Fail(step.TimedOut, "%s", describeResult(live, result))
 	default:
 		// A Pod that cannot be scheduled counts as failed to kstatus, but an autoscaler may yet make room.
-		return step.NotYet("%s", prose(live, result.Message))
+		return step.NotYet("%s", describeResult(live, result))
 	}
+}
+
+// describeResult falls back on the reason, since a controller need not give a message.
+func describeResult(live *Object, result *status.Result) string {
+	reason := ""
+	if len(result.Conditions) > 0 {
+		reason = result.Conditions[0].Reason
+	}
+	return prose(live, cmp.Or(result.Message, reason, "not ready"))
 }
 
 // Finished passes a Job or Pod that has succeeded, and any other kind at once.
@@ -71,28 +80,4 @@ func Finished(live *Object) error {
 		}
 	}
 	return nil
-}
-
-// ConditionState is one entry of status.conditions.
-type ConditionState struct {
-	Status, Reason string
-	// Stale is set if the condition describes an earlier generation of the object.
-	Stale bool
-}
-
-// Condition finds a condition by its type, in any letter case. It is empty if there is none.
-func Condition(live *Object, name string) ConditionState {
-	for _, item := range list(live, "status", "conditions") {
-		fields, _ := item.(map[string]any)
-		condition := &Object{Object: fields}
-		if !strings.EqualFold(text(condition, "type"), name) {
-			continue
-		}
-		observed, found, _ := unstructured.NestedInt64(fields, "observedGeneration")
-		if !found {
-			observed, found, _ = unstructured.NestedInt64(live.Object, "status", "observedGeneration")
-		}
-		return ConditionState{Status: text(condition, "status"), Reason: text(condition, "reason"), Stale: found && observed < live.GetGeneration()}
-	}
-	return ConditionState{}
 }

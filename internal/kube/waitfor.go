@@ -70,25 +70,34 @@ func pathTest(path, wanted string) (Test, error) {
 		return nil, step.Fail(step.Invalid, "%s is not valid JSONPath", path)
 	}
 	return func(live *Object) error {
-		// A parsed path keeps state, and objects are tested concurrently.
-		parsed := jsonpath.New("").AllowMissingKeys(true)
-		_ = parsed.Parse(path)
-		results, err := parsed.FindResults(live.Object)
-		switch {
-		case err != nil || len(results) == 0 || len(results[0]) == 0:
-			return step.NotYet("%s finds nothing", path)
-		case wanted == "":
+		err := checkPath(live, path, wanted)
+		// A filter on conditions fails as a whole if they are a map, or if one of them is odd.
+		if step.IsRetryable(err) && checkPath(withUsualStatus(live), path, wanted) == nil {
 			return nil
-		case len(results) > 1 || len(results[0]) > 1:
-			return step.Fail(step.Invalid, "%s finds more than one value", path)
 		}
-		value := results[0][0].Interface()
-		if kind := reflect.ValueOf(value).Kind(); kind == reflect.Map || kind == reflect.Slice {
-			return step.Fail(step.Invalid, "%s finds a map or a list, which cannot be compared", path)
-		}
-		if strings.TrimSpace(fmt.Sprint(value)) != wanted {
-			return step.NotYet("%s does not have the awaited value", path)
-		}
-		return nil
+		return err
 	}, nil
+}
+
+func checkPath(live *Object, path, wanted string) error {
+	// A parsed path keeps state, and objects are tested concurrently.
+	parsed := jsonpath.New("").AllowMissingKeys(true)
+	_ = parsed.Parse(path)
+	results, err := parsed.FindResults(live.Object)
+	switch {
+	case err != nil || len(results) == 0 || len(results[0]) == 0:
+		return step.NotYet("%s finds nothing", path)
+	case wanted == "":
+		return nil
+	case len(results) > 1 || len(results[0]) > 1:
+		return step.Fail(step.Invalid, "%s finds more than one value", path)
+	}
+	value := results[0][0].Interface()
+	if kind := reflect.ValueOf(value).Kind(); kind == reflect.Map || kind == reflect.Slice {
+		return step.Fail(step.Invalid, "%s finds a map or a list, which cannot be compared", path)
+	}
+	if strings.TrimSpace(fmt.Sprint(value)) != wanted {
+		return step.NotYet("%s does not have the awaited value", path)
+	}
+	return nil
 }

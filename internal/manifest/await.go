@@ -12,9 +12,10 @@ import (
 func (o *Operation) await(ctx context.Context) error {
 	wanted := o.Record.Refs(inventory.Wanted)
 	lone := len(wanted) == 1
-	awaited := slices.DeleteFunc(wanted, func(ref kube.Ref) bool { return o.testsFor(ref, lone) == nil })
+	ready := o.Client.Readiness(ctx)
+	awaited := slices.DeleteFunc(wanted, func(ref kube.Ref) bool { return o.testsFor(ref, lone, ready) == nil })
 	return o.Await(ctx, awaited, func(live *kube.Object) error {
-		for _, test := range o.testsFor(kube.RefOf(live), lone) {
+		for _, test := range o.testsFor(kube.RefOf(live), lone, ready) {
 			if err := test(live); err != nil {
 				return err
 			}
@@ -24,7 +25,7 @@ func (o *Operation) await(ctx context.Context) error {
 }
 
 // testsFor waits by default for a lone Job only, as AWSQS did: templates' DependsOn chains count on that.
-func (o *Operation) testsFor(ref kube.Ref, lone bool) []kube.Test {
+func (o *Operation) testsFor(ref kube.Ref, lone bool, ready kube.Test) []kube.Test {
 	var tests []kube.Test
 	for _, waitFor := range o.Spec.WaitFor {
 		if waitFor.Covers(ref) {
@@ -35,7 +36,7 @@ func (o *Operation) testsFor(ref kube.Ref, lone bool) []kube.Test {
 	case reconcile.WaitNone:
 	case reconcile.WaitAll:
 		if ref.HasReadiness() {
-			tests = slices.Insert(tests, 0, kube.Ready)
+			tests = slices.Insert(tests, 0, ready)
 		}
 	default:
 		if lone && ref.GroupKind() == kube.JobKind && !o.Spec.Patch && tests == nil {

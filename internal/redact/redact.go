@@ -24,14 +24,33 @@ var (
 	dump    = regexp.MustCompile(`(?s)\{.*\}|\{.*|(?:\bmap|\B)\[.*\]`)
 	longRun = regexp.MustCompile(`[A-Za-z0-9+/_=-]{8,}`)
 	// Words, camelCase names and paths are made of these pieces. Keys, hashes and base64 are not.
-	wordy = regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[A-Z]{2,5}s?\b|v\d(?:(?:alpha|beta)\d)?\b|k8s|base64|(?:int|float)(?:32|64)|[-_/])+$`)
+	wordy = regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|As|At|By|In|Is|No|Of|On|To|Up|[A-Z]{2,5}s?\b|v\d(?:(?:alpha|beta)\d)?\b|k8s|base64|(?:int|float)(?:32|64)|[-_/])+$`)
 )
+
+// Text is Known.Text for a caller that knows no names.
+func Text(text string, values ...string) string { return Known{Values: values}.Text(text) }
+
+// Known is what the caller knows of the thing that a text is about.
+type Known struct {
+	// Values are masked wherever they stand.
+	Values []string
+	// Names stay where they stand as a whole word, in quotes or not.
+	Names []string
+	// Fields stay in quotes, alone or at the head of a dotted path of words.
+	Fields []string
+}
 
 // Text removes quoted text, dumps of structures and runs that look generated or encoded. As a second
 // line it masks the known values, which covers those that are echoed bare.
-func Text(text string, known ...string) string {
-	text = Mask(text, known...)
-	text = quoted.ReplaceAllString(text, mask)
+func (k Known) Text(text string) string {
+	text, names := k.setNamesAside(text)
+	text = Mask(text, k.Values...)
+	text = quoted.ReplaceAllStringFunc(text, func(quotation string) string {
+		if content := strings.Trim(quotation, quotation[:1]); isStandIn(content) || k.isFieldPath(content) {
+			return quotation
+		}
+		return mask
+	})
 	text = dump.ReplaceAllString(text, mask)
 	text = longRun.ReplaceAllStringFunc(text, func(run string) string {
 		if wordy.MatchString(run) {
@@ -39,7 +58,7 @@ func Text(text string, known ...string) string {
 		}
 		return mask
 	})
-	return Shorten(strings.Join(strings.Fields(text), " "), longestText)
+	return Shorten(strings.Join(strings.Fields(names.Replace(text)), " "), longestText)
 }
 
 // Mask hides the known values, plain or in base64, and nothing else.
@@ -78,4 +97,20 @@ func Values(tree any) []string {
 		values = append(values, fmt.Sprint(node))
 	}
 	return values
+}
+
+// Keys lists the keys in decoded JSON or YAML, for use as known fields.
+func Keys(tree any) []string {
+	var keys []string
+	switch node := tree.(type) {
+	case map[string]any:
+		for key, child := range node {
+			keys = append(append(keys, key), Keys(child)...)
+		}
+	case []any:
+		for _, child := range node {
+			keys = append(keys, Keys(child)...)
+		}
+	}
+	return keys
 }

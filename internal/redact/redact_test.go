@@ -37,3 +37,26 @@ func TestGeneratedAndEncodedValuesNeverPass(t *testing.T) {
 		}
 	}
 }
+
+func TestKnownNamesAndFieldsStay(t *testing.T) {
+	known := Known{
+		Values: []string{"grafana", "web-1 forever", "db-password"},
+		Names:  []string{"grafana-tls-2", "web-1", "db", "team7"},
+		Fields: []string{"auth", "Values"},
+	}
+	for text, want := range map[string]string{
+		`no "grafana-tls-2" for grafana`:             `no "grafana-tls-2" for …`,
+		"team7/grafana-tls-2.":                       "team7/grafana-tls-2.",
+		`'db' refuses db-password and "db-password"`: "… refuses … and …",
+		"'db' sets runAsNonRoot":                     "'db' sets runAsNonRoot",
+		"the value web-1 forever":                    "the value …",
+		`"db and more", {"a": "db"}`:                 "…, …",
+		"Zm9v/db/YmFy":                               "…",
+		"set 'auth.password' or `.Values.a1b2c3`":    "set 'auth.password' or …",
+		`"other.password"`:                           "…",
+	} {
+		if got := known.Text(text); got != want {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}

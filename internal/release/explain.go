@@ -18,6 +18,8 @@ var (
 	callFault    = regexp.MustCompile(`(?s)^.*template: ([\w./-]+/[\w./-]+[:\d]*): executing "[^"]*" at (<.*?>): (.*)`)
 	yamlFault    = regexp.MustCompile(`(?s)^YAML parse error on (\S+): (.*)`)
 	schemaFault  = regexp.MustCompile(`(?m)- at '([^']*)': (.*)$`)
+	// A function counts only in a file of the chart. Under tpl its name would be part of a value.
+	missingName = regexp.MustCompile(`^parse error at \([^)]*\): function "(\w+)" not defined|no template "([\w./-]+)" associated`)
 	// These rules of a values schema name keys and types, never a value.
 	valueFreeRule = regexp.MustCompile(`^(missing propert|additional properties |got \w+, want |value must be )`)
 )
@@ -27,18 +29,25 @@ func explainRender(err error, values chartutil.Values) error {
 	if failure, ok := errors.AsType[*step.Error](err); ok {
 		return step.Within("a lookup in the chart", failure)
 	}
-	text, known := err.Error(), redact.Values(values.AsMap())
+	text := err.Error()
+	known := redact.Known{
+		Values: redact.Values(values.AsMap()),
+		Fields: append(redact.Keys(values.AsMap()), "Values"),
+	}
+	if match := missingName.FindStringSubmatch(text); match != nil {
+		known.Names = match[1:]
+	}
 	if match := yamlFault.FindStringSubmatch(text); match != nil {
-		return step.Fail(step.Invalid, "%s does not render to valid YAML: %s", match[1], yamlfile.SyntaxFault(errors.New(redact.Mask(match[2], known...))))
+		return step.Fail(step.Invalid, "%s does not render to valid YAML: %s", match[1], yamlfile.SyntaxFault(errors.New(redact.Mask(match[2], known.Values...))))
 	}
 	if match := chartMessage.FindStringSubmatch(text); match != nil {
-		return step.Fail(step.Invalid, "the chart fails at %s: %s", match[1], redact.Text(match[2], known...))
+		return step.Fail(step.Invalid, "the chart fails at %s: %s", match[1], known.Text(match[2]))
 	}
 	if match := callFault.FindStringSubmatch(text); match != nil {
 		// Under tpl the expression comes from a value.
-		return step.Fail(step.Invalid, "the chart fails at %s, in %s: %s", match[1], redact.Text(match[2], known...), redact.Text(match[3], known...))
+		return step.Fail(step.Invalid, "the chart fails at %s, in %s: %s", match[1], known.Text(match[2]), known.Text(match[3]))
 	}
-	return step.Fail(step.Invalid, "the chart cannot be rendered: %s", redact.Text(text, known...))
+	return step.Fail(step.Invalid, "the chart cannot be rendered: %s", known.Text(text))
 }
 
 // explainValues names the keys that the chart's values schema refuses.

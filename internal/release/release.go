@@ -173,7 +173,7 @@ func (o *Operation) verb() string {
 }
 
 func (o *Operation) await(ctx context.Context) error {
-	return o.Await(ctx, o.Record.Refs(o.isAwaited), kube.Ready)
+	return o.Await(ctx, o.Record.Refs(o.isAwaited), o.Client.Readiness(ctx))
 }
 
 func (o *Operation) isAwaited(entry *inventory.Entry) bool {

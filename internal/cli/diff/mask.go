@@ -1,7 +1,9 @@
 package diff
 
 import (
+	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"cfnkube/internal/redact"
@@ -12,19 +14,38 @@ const (
 	changed = "(hidden, changed)"
 )
 
-// maskData shows of a Secret's values only whether they change.
+// maskData shows of a Secret's entries only whether they change. Their keys become numbers,
+// since a comma in an unquoted password makes a key of the rest.
 func maskData(before, after map[string]any) {
 	earlier, _ := before["data"].(map[string]any)
 	later, _ := after["data"].(map[string]any)
-	for key, value := range later {
-		text, _ := value.(string)
-		if later[key] = hidden; earlier[key] != nil && earlier[key] != text {
-			later[key] = changed
+	maskedEarlier, maskedLater := map[string]any{}, map[string]any{}
+	for i, key := range keysOf(earlier, later) {
+		number := fmt.Sprintf("(key %d)", i+1)
+		was, existed := earlier[key]
+		is, exists := later[key]
+		if existed {
+			maskedEarlier[number] = hidden
+		}
+		if exists && existed && !reflect.DeepEqual(was, is) {
+			maskedLater[number] = changed
+		} else if exists {
+			maskedLater[number] = hidden
 		}
 	}
-	for key := range earlier {
-		earlier[key] = hidden
+	if earlier != nil {
+		before["data"] = maskedEarlier
 	}
+	if later != nil {
+		after["data"] = maskedLater
+	}
+}
+
+// keysOf returns the keys that either map has, in order.
+func keysOf(a, b map[string]any) []string {
+	keys := slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b)))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // mask hides each text that holds a known secret, and the one in the same place on the other side,
@@ -32,8 +53,7 @@ func maskData(before, after map[string]any) {
 func mask(before, after any, secrets []string) (maskedBefore, maskedAfter any) {
 	earlierMap, _ := before.(map[string]any)
 	laterMap, _ := after.(map[string]any)
-	keys := slices.Concat(slices.Collect(maps.Keys(earlierMap)), slices.Collect(maps.Keys(laterMap)))
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+	for _, key := range keysOf(earlierMap, laterMap) {
 		was, is := mask(earlierMap[key], laterMap[key], secrets)
 		if was != nil {
 			earlierMap[key] = was
