@@ -165,6 +165,14 @@ func TestUnknownFieldsAreLeftOutOfAChartOnly(t *testing.T) {
 	})
 }
 
+func TestALargeNumberIsKeptOrRefusedButNeverCut(t *testing.T) {
+	inBothTypes(t, func(s subject) {
+		s.Create(s.holding(web("", "resources: {limits: {memory: 8589934592}}"))).Succeeds()
+		s.wantField("deploy/web", "{..memory}", "8589934592")
+		s.Update(s.holding(web("replicas: 4294967298", ""))).Fails("InvalidRequest", "spec.replicas")
+	})
+}
+
 func TestTheLaterOfTwoNamesakesCounts(t *testing.T) {
 	inBothTypes(t, func(s subject) {
 		s.Create(s.holding(configMap("twice", "a: first, b: first"), configMap("twice", "a: second"))).Succeeds()

@@ -58,12 +58,12 @@ func TestRollbackOfAnUpgradeThatNeverBeganLeavesAManualRevision(t *testing.T) {
 	r.Create(release).Succeeds()
 	f.helm("rollback app 1")
 	server.content.Clear()
-	r.Update(release.With(props{"Values": props{"a": 1}})).Fails("InvalidRequest", "404")
+	r.Update(release.With(props{"Version": "2.0.0"})).Fails("InvalidRequest", "404")
 	r.Rollback().Succeeds()
 	equal(t, f.history(), "1 superseded, 2 deployed")
 
 	f.helm("uninstall app")
-	r.Update(release.With(props{"Values": props{"a": 1}})).Fails("InvalidRequest", "404")
+	r.Update(release.With(props{"Version": "2.0.0"})).Fails("InvalidRequest", "404")
 	r.Rollback().Succeeds()
 }
 

@@ -135,7 +135,7 @@ func (w *write) plan(ctx context.Context) (*fieldPlan, error) {
 
 func (w *write) carryOut(ctx context.Context, plan *fieldPlan) (result *Object, err error) {
 	// A dry run cannot build on a change of managedFields, since that is not stored.
-	if plan.needsWhole || plan.changesHolders && w.DryRun {
+	if plan.needsWhole || plan.changesHolders && w.DryRun || mayOverflow(w.sent) {
 		return w.writeWhole(ctx, plan)
 	}
 	if plan.changesHolders {

@@ -3,6 +3,7 @@ package kube
 import (
 	"encoding/base64"
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,7 +21,7 @@ func Normalized(desired *Object) (*Object, error) {
 	for _, name := range assignedMetadata {
 		unstructured.RemoveNestedField(object.Object, "metadata", name)
 	}
-	if hasNull(object.Object) {
+	if hasLeaf(object.Object, func(leaf any) bool { return leaf == nil }) {
 		dropNulls(object)
 	}
 	return object, nil
@@ -68,22 +69,21 @@ func dropNullsNotIn(node, stored any) {
 	}
 }
 
-func hasNull(node any) bool {
+// hasLeaf reports whether any value that is not a map or list passes the test.
+func hasLeaf(node any, test func(leaf any) bool) bool {
 	switch node := node.(type) {
 	case map[string]any:
 		for _, value := range node {
-			if hasNull(value) {
+			if hasLeaf(value, test) {
 				return true
 			}
 		}
+		return false
 	case []any:
-		for _, item := range node {
-			if hasNull(item) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(node, func(item any) bool { return hasLeaf(item, test) })
+	default:
+		return test(node)
 	}
-	return node == nil
 }
 
 // withOwnMetadata returns a copy whose metadata can be changed, and which shares the rest.

@@ -3,12 +3,14 @@ package kube
 import (
 	"context"
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/retry"
 
 	"cfnkube/internal/cfn/step"
@@ -39,6 +41,15 @@ func isBeyondApply(err error, leaveOutUnknown bool) bool {
 		return badListKey.MatchString(message) || leaveOutUnknown && strings.Contains(message, "field not declared in schema")
 	}
 	return badLiveObject.MatchString(message) || badNull.MatchString(message) || leaveOutUnknown && hasUnknownField(err)
+}
+
+// mayOverflow reports whether an object has a number that server-side apply could cut to 32 bits without a word.
+func mayOverflow(object *Object) bool {
+	return scheme.Scheme.Recognizes(object.GroupVersionKind()) && hasLeaf(object.Object, func(leaf any) bool {
+		whole, _ := leaf.(int64)
+		fraction, _ := leaf.(float64)
+		return max(math.Abs(float64(whole)), math.Abs(fraction)) > math.MaxInt32
+	})
 }
 
 func hasUnknownField(err error) bool {
