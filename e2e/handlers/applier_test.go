@@ -237,6 +237,7 @@ func TestWholeWritesSurviveFaults(t *testing.T) {
 		describe := func() string {
 			return s.field("deploy/web", "{.spec.replicas} {..env} {.spec.strategy.type} {.metadata.managedFields[?(@.operation==\"Apply\")].fieldsV1.f:spec}")
 		}
+		defer func() { s.Delete().Deletes() }()
 		return states(describe,
 			func() { s.Create(s.holding(web("replicas: 0", "env: [{name: A}, {name: A}]"))).Succeeds() },
 			func() {
