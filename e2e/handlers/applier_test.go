@@ -165,6 +165,39 @@ func TestUnknownFieldsAreLeftOutOfAChartOnly(t *testing.T) {
 	})
 }
 
+func TestAnUpdateRemovesWhatAnUpgradeByHandAdded(t *testing.T) {
+	s := newFixture(t).subject("helm")
+	s.Create(s.holding(web("", ""))).Succeeds()
+	s.run("helm3", "upgrade app "+s.chartFile(map[string]string{"templates/all.yaml": web("", "args: [extra]")}), "")
+	s.Update(s.Properties.With(props{"UpdateToken": "2"})).Succeeds()
+	s.wantField("deploy/web", "{..args}", "")
+}
+
+func TestAReleaseThatTakesAnObjectLeavesTheGiversOtherFields(t *testing.T) {
+	s := newFixture(t).subject("helm")
+	s.helm("install other " + s.chartFile(map[string]string{"templates/all.yaml": configMap("shared", "a: theirs, b: theirs")}))
+	s.Create(s.holding(configMap("shared", "a: ours")).With(take)).Succeeds()
+	s.Update(s.holding(configMap("shared", "a: again")).With(take)).Succeeds()
+	s.wantField("cm/shared", "{.data}", `{"a":"again","b":"theirs"}`)
+}
+
+func TestAnUpdateCanRemoveWhatAPolicyNowForbids(t *testing.T) {
+	s := newFixture(t).subject("helm")
+	s.run("helm3", "install app "+s.chartFile(map[string]string{"templates/all.yaml": configMap("settings", "a: b, unsafe: x")}), "")
+	s.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: $N}, spec: {
+  matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $N}}, resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps]}]},
+  validations: [{expression: "!('unsafe' in object.data)"}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: $N}, spec: {policyName: $N, validationActions: [Deny]}}`)
+	defer s.kubectl("delete validatingadmissionpolicy/$N validatingadmissionpolicybinding/$N")
+	eventually(t, "the policy", func() bool {
+		_, err := s.try("kubectl", "label --dry-run=server cm/settings a=b", "")
+		return err != nil
+	})
+	s.Create(s.holding(configMap("settings", "a: b")).With(take)).Succeeds()
+	s.wantField("cm/settings", "{.data}", `{"a":"b"}`)
+}
+
 func TestALargeNumberIsKeptOrRefusedButNeverCut(t *testing.T) {
 	inBothTypes(t, func(s subject) {
 		s.Create(s.holding(web("", "resources: {limits: {memory: 8589934592}}"))).Succeeds()
@@ -193,6 +226,23 @@ func TestAnUnchangedObjectIsNotWritten(t *testing.T) {
 		}
 		s.wantField("cm/edited", "{.data.a}", "b")
 	})
+}
+
+func TestPatchRemovesAKeyOfAMapThatIsOneValue(t *testing.T) {
+	f := newFixture(t)
+	f.apply("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: None, selector: {app: web, version: blue}}}")
+	patch := f.Resource("resource", "Patch")
+	removing := func(keys string) props {
+		return f.manifest("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {" + keys + "}}}").With(props{"Mode": "Patch"})
+	}
+	patch.Create(removing("version: null")).Succeeds()
+	f.wantField("svc/web", "{.spec.selector}", `{"app":"web"}`)
+	patch.Update(removing("app: null")).Succeeds()
+	f.wantField("svc/web", "{.spec.selector}", `{"version":"blue"}`)
+	patch.Rollback().Succeeds()
+	f.wantField("svc/web", "{.spec.selector}", `{"app":"web"}`)
+	patch.Delete().Succeeds()
+	f.wantField("svc/web", "{.spec.selector}", `{"app":"web","version":"blue"}`)
 }
 
 func TestPatchRemovesWhatItSetsToNull(t *testing.T) {

@@ -149,6 +149,7 @@ spec:
                     type: object
                     required: [name]
                     properties: {name: {type: string}, zone: {type: string, default: a}, color: {type: string}, size: {type: integer, default: 1}}
+                port: {x-kubernetes-int-or-string: true}
                 set: {type: array, x-kubernetes-list-type: set, items: {type: string}}
                 atomic: {type: array, items: {type: string}}
                 whole: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: string}}
@@ -161,6 +162,7 @@ func (a author) gadget() tree {
 		"keyed": a.maybe(a.some(tree{"name": "x", "color": a.maybe(a.word())}, tree{"name": "x", "zone": "b", "size": a.maybe(2)}, tree{"name": "z"})),
 		"set":   a.maybe(a.some("red", "green", "blue")), "atomic": a.maybe(a.some("red", "red", "blue")), "whole": a.maybe(a.words()),
 		"nested": a.maybe(tree{"color": a.maybe(a.word()), "inner": a.maybe(tree{}, tree{"color": a.word()})}),
+		"port":   a.maybe(80, "web"),
 		"free":   a.maybe(tree{"value": a.maybe(a.word(), a.words(), tree{}, a.some(1, 2))}),
 	}
 }

@@ -83,10 +83,9 @@ func (p *Patches) Held(live *kube.Object) fields.Set {
 	for _, base := range p.Base {
 		// A value that returned when a later patch went is no longer its own manager's, so compare it too.
 		_, top, _ := p.top(base.Path)
-		value, exists := base.Path.Get(live.Object)
+		value, _ := base.Path.Get(live.Object)
 		encoded, _ := json.Marshal(value)
-		isRemoved := top.Value == nil && !exists && base.Path.CouldBeIn(live.Object)
-		if applied.Has(base.Path) || isRemoved || bytes.Equal(encoded, top.Value) {
+		if applied.Has(base.Path) || top.IsStillAbsent(live.Object) || bytes.Equal(encoded, top.Value) {
 			held.AddPath(base.Path)
 		}
 	}
@@ -167,6 +166,17 @@ func (p *Patches) Withdraw(manager string, live *kube.Object, staying fields.Set
 	p.Base = slices.DeleteFunc(p.Base, func(base fields.Saved) bool { return !stillPatched.Has(base.Path) })
 	stillPatched.Add(staying)
 	return len(values) > 0, fields.Restore(live.Object, values, stillPatched)
+}
+
+// Without returns the live object as it would be without one manager's patch. It changes neither.
+func (p *Patches) Without(manager string, live *kube.Object) (*kube.Object, error) {
+	trial := Patches{Base: slices.Clone(p.Base), Layers: slices.Clone(p.Layers)}
+	for i, layer := range trial.Layers {
+		trial.Layers[i].Values = slices.Clone(layer.Values)
+	}
+	object := live.DeepCopy()
+	_, err := trial.Withdraw(manager, object, nil)
+	return object, err
 }
 
 // trim cuts the manager's layer down to the staying fields, and returns the fields that any layer still has.

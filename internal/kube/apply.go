@@ -38,6 +38,8 @@ type WriteOptions struct {
 	// What of it the desired object lacks is removed, even if an earlier tool or an edit by hand holds it.
 	Declared fields.Set
 	Earlier  []*Object
+	// SharesManager is set if what the manager holds so far may be another's, as every release is "helm".
+	SharesManager bool
 
 	// Patch is set if the object is another's. Then nobody's fields are removed, but for those in Remove.
 	Patch  bool
@@ -134,21 +136,12 @@ func (w *write) plan(ctx context.Context) (*fieldPlan, error) {
 }
 
 func (w *write) carryOut(ctx context.Context, plan *fieldPlan) (result *Object, err error) {
-	// A dry run cannot build on a change of managedFields, since that is not stored.
-	if plan.needsWhole || plan.changesHolders && w.DryRun || mayOverflow(w.sent) {
+	if plan.needsWhole || mayOverflow(w.sent) {
 		return w.writeWhole(ctx, plan)
 	}
-	if plan.changesHolders {
-		mended := w.live.DeepCopy()
-		mended.SetManagedFields(plan.holders.Entries())
-		if mended, err = w.endpoint.Update(ctx, mended, metav1.UpdateOptions{FieldManager: FieldManager}); err != nil {
-			return nil, err
-		}
-		w.live = mended
-	}
-
 	result, err = w.applyServerSide(ctx)
 	if isBeyondApply(err, w.LeaveOutUnknown) {
+		plan.relabels = plan.relabels || isAboutLiveObject(err)
 		return w.writeWhole(ctx, plan)
 	}
 	return result, err

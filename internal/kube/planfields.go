@@ -14,8 +14,8 @@ import (
 
 // Nothing in this file reads or writes.
 //
-// Server-side apply removes a field only if our apply alone holds it. So before an apply,
-// each field that must go is moved there.
+// Server-side apply removes a field only if our apply alone holds it. Any other field that must go
+// is moved there in memory, and the object is then written whole.
 
 // ReplicasPath leads to the one field that keeps its value when it leaves an object.
 var ReplicasPath = fields.Path{"f:spec", "f:replicas"}
@@ -58,11 +58,13 @@ func standingOf(holder *fields.Holder, options WriteOptions) standing {
 
 // fieldPlan is the managedFields from which an apply leaves what the desired object says.
 type fieldPlan struct {
-	holders        fields.Holders
-	changesHolders bool
-	// needsWhole is set if server-side apply would succeed with a wrong result.
+	holders fields.Holders
+	// needsWhole is set if an apply to the object as it is would leave something else.
 	needsWhole bool
-	note       string
+	// relabels is set if every holder is to take the desired API version. The API server converts the
+	// object to each holder's, and that can fail once the object has a field that an old version lacks.
+	relabels bool
+	note     string
 
 	ours          *fields.Holder
 	standings     map[*fields.Holder]standing
@@ -78,6 +80,11 @@ func planFields(desired, live *Object, holders fields.Holders, options WriteOpti
 		if holder != p.ours {
 			p.standings[holder] = standingOf(holder, options)
 		}
+		isOwners := holder == p.ours || p.standings[holder] == installer
+		p.relabels = p.relabels || isOwners && holder.APIVersion != desired.GetAPIVersion()
+	}
+	if options.SharesManager {
+		p.disownUndeclared()
 	}
 
 	earlier := p.declaredEarlier(options)
@@ -91,6 +98,27 @@ func planFields(desired, live *Object, holders fields.Holders, options WriteOpti
 		p.needsWhole = p.needsWhole || path.IsIn(live.Object)
 	}
 	return p
+}
+
+// HasLeftovers reports whether an installer has added something that an apply of the desired object would have to remove.
+// Such a field changes neither what our apply holds nor any value in it.
+func HasLeftovers(desired, live *Object, options WriteOptions) bool {
+	holders := fields.HoldersOf(live)
+	if !slices.ContainsFunc(holders, func(holder *fields.Holder) bool { return standingOf(holder, options) == installer }) {
+		return false
+	}
+	sent, err := Normalized(desired)
+	return err != nil || planFields(sent, live, holders, options).needsWhole
+}
+
+// disownUndeclared keeps the apply from removing what another has applied under the same manager's name.
+func (p *fieldPlan) disownUndeclared() {
+	for _, path := range p.ours.Fields.Paths() {
+		if missing := path.FirstMissing(p.desired.Object); missing != nil {
+			p.ours.Release(path.FirstItem(len(missing)))
+			p.needsWhole = p.needsWhole || missing.IsIn(p.live.Object)
+		}
+	}
 }
 
 func (p *fieldPlan) declaredEarlier(options WriteOptions) fields.Set {
@@ -113,7 +141,7 @@ func (p *fieldPlan) planField(path fields.Path, options WriteOptions) {
 	}
 	if count, exists := path.Get(p.live.Object); exists && slices.Equal(path, ReplicasPath) && !options.Patch {
 		// An autoscaler is taking over. Removing the count would cut the workload to one pod.
-		p.changesHolders = p.ours.Release(path) || p.changesHolders
+		p.needsWhole = p.ours.Release(path) || p.needsWhole
 		p.note = fmt.Sprintf("Left %s at %v replicas, since spec.replicas is no longer set.", RefOf(p.live), count)
 		return
 	}
@@ -132,11 +160,11 @@ func (p *fieldPlan) planField(path fields.Path, options WriteOptions) {
 func (p *fieldPlan) remove(path, fromInstallers, fromEditors fields.Path) {
 	for holder, standing := range p.standings {
 		released := standing == installer && holder.Release(fromInstallers) || standing == editor && holder.Release(fromEditors)
-		p.changesHolders = p.changesHolders || released
+		p.needsWhole = p.needsWhole || released
 	}
 	if !p.ours.Fields.Has(path) {
 		p.ours.Take(fields.SetOf(path))
-		p.changesHolders = true
+		p.needsWhole = true
 	}
 }
 

@@ -43,44 +43,38 @@ func TestPlanFields(t *testing.T) {
 		name                         string
 		earlier, live, desired, want string
 		held                         held
-		isPatch                      bool
-		// takes is what it takes beyond an apply: "mend" or "whole".
-		takes string
+		isPatch, isShared, isWhole   bool
 	}{
 		{name: "our own field goes by the apply alone", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": both}},
 		{name: "Helm 3's fields need nothing while they stay", earlier: both, live: both, desired: both, want: both, held: held{"helm Update": both}},
-		{name: "a field that Helm 3 holds goes", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Update": both}, takes: "mend"},
-		{name: "so does one that nobody holds", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": onlyA}, takes: "mend"},
-		{name: "so does one that was edited by hand", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": onlyA, "kubectl-edit Update": onlyB}, takes: "mend"},
-		{name: "so does one that an earlier owner shares", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": both, "cfnkube Apply": both}, takes: "mend"},
+		{name: "a field that Helm 3 holds goes", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Update": both}, isWhole: true},
+		{name: "so does one that nobody holds", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": onlyA}, isWhole: true},
+		{name: "so does one that was edited by hand", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": onlyA, "kubectl-edit Update": onlyB}, isWhole: true},
+		{name: "so does one that an earlier owner shares", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": both, "cfnkube Apply": both}, isWhole: true},
 		{name: "a controller keeps what it has taken", earlier: both, live: both, desired: onlyA, want: both, held: held{"helm Apply": both, "injector Update": onlyB}},
 		{name: "another's apply keeps what it shares", earlier: both, live: both, desired: onlyA, want: both, held: held{"helm Apply": both, "kubectl Apply": onlyB}},
 		{name: "what was added by hand stays when our map goes", earlier: onlyA, live: both, want: onlyB, held: held{"helm Apply": onlyA, "kubectl-edit Update": onlyB}},
 		{name: "a map that was declared empty takes nothing along", earlier: "data: {}", live: both, want: both, held: held{"kubectl-edit Update": both}},
-		{name: "Helm 3's defaults go with their map", earlier: probe, live: probeAndDefault, held: held{"helm Update": probeAndDefault}, takes: "mend"},
-		{name: "an item goes whole", earlier: twoItems, live: twoItems, desired: oneItem, want: oneItem, held: held{"helm Apply": twoItems, "kubectl-set Update": twoItems}, takes: "mend"},
-		{name: "what a killed whole write added goes", earlier: onlyA, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": onlyA, WholeManager + " Update": onlyB}, takes: "mend"},
-		{name: "a map that is emptied stays a map", earlier: both, live: both, desired: "data: {}", want: "data: {}", held: held{"helm Apply": both}, takes: "whole"},
+		{name: "Helm 3's defaults go with their map", earlier: probe, live: probeAndDefault, held: held{"helm Update": probeAndDefault}, isWhole: true},
+		{name: "an item goes whole", earlier: twoItems, live: twoItems, desired: oneItem, want: oneItem, held: held{"helm Apply": twoItems, "kubectl-set Update": twoItems}, isWhole: true},
+		{name: "what a killed whole write added goes", earlier: onlyA, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": onlyA, WholeManager + " Update": onlyB}, isWhole: true},
+		{name: "a map that is emptied stays a map", earlier: both, live: both, desired: "data: {}", want: "data: {}", held: held{"helm Apply": both}, isWhole: true},
+		{name: "another release's field stays", live: both, desired: onlyA, want: both, held: held{"helm Apply": both}, isShared: true, isWhole: true},
+		{name: "unless our own revision had it", earlier: both, live: both, desired: onlyA, want: onlyA, held: held{"helm Apply": both}, isShared: true, isWhole: true},
 		{name: "a patch takes nothing from an editor", live: both, desired: onlyA, want: both, held: held{"helm Apply": both, "kubectl-edit Update": onlyB}, isPatch: true},
 		{
 			name: "the count of replicas stays", earlier: "spec: {replicas: 5, paused: true}", live: "spec: {replicas: 5, paused: true}",
-			desired: "spec: {paused: true}", want: "spec: {replicas: 5, paused: true}", held: held{"helm Apply": "spec: {replicas: 5, paused: true}"}, takes: "mend",
+			desired: "spec: {paused: true}", want: "spec: {replicas: 5, paused: true}", held: held{"helm Apply": "spec: {replicas: 5, paused: true}"}, isWhole: true,
 		},
 	} {
 		t.Run(row.name, func(t *testing.T) {
 			live, desired := heldAs(t, objectFrom(t, configMapHead+row.live), row.held), objectFrom(t, configMapHead+row.desired)
-			options := WriteOptions{Manager: HelmManager, Patch: row.isPatch, Earlier: []*Object{objectFrom(t, configMapHead+row.earlier)}}
+			options := WriteOptions{Manager: HelmManager, Patch: row.isPatch, SharesManager: row.isShared, Earlier: []*Object{objectFrom(t, configMapHead+row.earlier)}}
 			plan := planFields(desired, live, fields.HoldersOf(live), options)
-			takes := ""
-			if plan.needsWhole {
-				takes = "whole"
-			} else if plan.changesHolders {
-				takes = "mend"
-			}
 			live.SetManagedFields(nil)
 			got := fields.Merge(live.Object, desired.Object, plan.holders, HelmManager)
-			if diff := cmp.Diff(objectFrom(t, configMapHead+row.want).Object, got); diff != "" || takes != row.takes {
-				t.Errorf("it takes %q; -want +got:\n%s", takes, diff)
+			if diff := cmp.Diff(objectFrom(t, configMapHead+row.want).Object, got); diff != "" || plan.needsWhole != row.isWhole {
+				t.Errorf("written whole: %t; -want +got:\n%s", plan.needsWhole, diff)
 			}
 		})
 	}

@@ -23,7 +23,7 @@ var (
 	// These are about the live object and its managedFields. The last comes of an entry whose API version lacks a field.
 	badLiveObject = regexp.MustCompile(`failed to (create typed live object|create manager for existing fields|decode managed fields|prune fields|convert (old|new) object: )|field not declared in schema`)
 	// A create or update drops a null that a custom resource's schema does not allow. An apply keeps it.
-	badNull = regexp.MustCompile(`in body must be of type \w+: "null"`)
+	badNull = regexp.MustCompile(`in body must be of type [\w,-]+: "null"`)
 )
 
 // isBeyondApply reports whether server-side apply has refused what a create or an update may accept.
@@ -40,7 +40,11 @@ func isBeyondApply(err error, leaveOutUnknown bool) bool {
 	if strings.Contains(message, "failed to create typed patch object") {
 		return badListKey.MatchString(message) || leaveOutUnknown && strings.Contains(message, "field not declared in schema")
 	}
-	return badLiveObject.MatchString(message) || badNull.MatchString(message) || leaveOutUnknown && hasUnknownField(err)
+	return isAboutLiveObject(err) || badNull.MatchString(message) || leaveOutUnknown && hasUnknownField(err)
+}
+
+func isAboutLiveObject(err error) bool {
+	return badLiveObject.MatchString(err.Error()) && !strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
 // mayOverflow reports whether an object has a number that server-side apply could cut to 32 bits without a word.
@@ -95,9 +99,10 @@ func (w *write) update(ctx context.Context, plan *fieldPlan) (*Object, error) {
 	for _, path := range w.Remove.Paths() {
 		path.Remove(merged.Object)
 	}
-	// The API server converts the object to each holder's version, and that may be what has failed.
-	for _, holder := range plan.holders {
-		holder.APIVersion = merged.GetAPIVersion()
+	if plan.relabels {
+		for _, holder := range plan.holders {
+			holder.APIVersion = merged.GetAPIVersion()
+		}
 	}
 	merged.SetManagedFields(plan.holders.Entries())
 	return w.validating(func(validation string) (*Object, error) {
@@ -150,7 +155,7 @@ func heldByApply(object, sent *Object, manager string) (result *Object, isSame b
 	isSame = len(rest) == len(holders) && slices.EqualFunc(held.Paths(), declared.Paths(), slices.Equal)
 
 	ours, rest := rest.WithApplyOf(manager, object.GetAPIVersion())
-	ours.Fields = fields.Set{}
+	ours.Fields, ours.APIVersion = fields.Set{}, object.GetAPIVersion()
 	ours.Take(declared)
 	result = object.DeepCopy()
 	result.SetManagedFields(rest.Entries())

@@ -1,7 +1,10 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/inventory"
@@ -9,16 +12,23 @@ import (
 	"cfnkube/internal/kube/fields"
 )
 
-// splitPatch returns what a patch sets, and the fields that its nulls remove from the live object. It changes nothing.
+// splitPatch returns what a patch sets, and the fields that its nulls remove. It changes nothing.
+// live is the object as it would be without this resource's patch.
 func splitPatch(patch, live *kube.Object) (setting *kube.Object, removed fields.Set, err error) {
 	setting, removed = patch.DeepCopy(), fields.Set{}
 	if kube.RefOf(patch).GroupKind() == kube.SecretKind {
 		moveNullsToData(setting)
 	}
 	shape := fields.HoldersOf(live).Shape()
+	var wholeMaps []fields.Path
 	for _, path := range fields.Declared(setting.Object, shape).Paths() {
-		if value, found := path.Get(setting.Object); found && value == nil {
+		value, found := path.Get(setting.Object)
+		if found && value == nil {
 			removed.AddPath(path)
+		}
+		current, _ := path.Get(live.Object)
+		if hasNullMember(value) && !fields.IsEmpty(current) {
+			wholeMaps = append(wholeMaps, path)
 		}
 	}
 	for _, path := range removed.Paths() {
@@ -27,7 +37,40 @@ func splitPatch(patch, live *kube.Object) (setting *kube.Object, removed fields.
 		}
 	}
 	dropNulls(setting.Object)
+	// A map that is held as one value, as nodeSelector is, loses a key only by being set without it.
+	for _, path := range wholeMaps {
+		current, _ := path.Get(live.Object)
+		changes, _ := path.Get(patch.Object)
+		path.Put(setting.Object, runtime.DeepCopyJSONValue(withChanges(current, changes)))
+	}
 	return setting, removed, nil
+}
+
+func hasNullMember(node any) bool {
+	members, _ := node.(map[string]any)
+	for _, value := range members {
+		if value == nil || hasNullMember(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// withChanges merges maps, and takes a null for a key to leave out.
+func withChanges(current, changes any) any {
+	changed, isMap := changes.(map[string]any)
+	if !isMap {
+		return changes
+	}
+	members, _ := current.(map[string]any)
+	merged := map[string]any{}
+	maps.Copy(merged, members)
+	for name, value := range changed {
+		if merged[name] = withChanges(members[name], value); value == nil {
+			delete(merged, name)
+		}
+	}
+	return merged
 }
 
 // moveNullsToData is needed because a Secret stores nothing under stringData.

@@ -21,12 +21,15 @@ func TestSplitPatch(t *testing.T) {
 		}
 		return object
 	}
-	live := parse("spec: {containers: [{name: main, image: a}], rules: [{verb: get}]}")
-	live.SetManagedFields([]metav1.ManagedFieldsEntry{fields.GuessShape(live.Object).AppliedBy("kubectl", "v1")})
+	live := parse("spec: {containers: [{name: main, image: a}], rules: [{verb: get}], selector: {a: x, b: x}}")
+	held := fields.GuessShape(live.Object)
+	held["f:spec"]["f:selector"] = fields.Set{}
+	live.SetManagedFields([]metav1.ManagedFieldsEntry{held.AppliedBy("kubectl", "v1")})
 	for _, row := range []struct{ name, patch, sets, removes, refusal string }{
 		{name: "a member, and the maps that lead only to it", patch: "spec: {a: {b: null}, c: 1}", sets: `{"spec":{"c":1}}`, removes: "[spec.a.b]"},
 		{name: "in a keyed list", patch: "spec: {containers: [{name: main, args: null}]}", sets: `{"spec":{"containers":[{"name":"main"}]}}`, removes: "[spec.containers[name=main].args]"},
 		{name: "a list without keys is replaced", patch: "spec: {rules: [{verb: list, names: null}]}", sets: `{"spec":{"rules":[{"verb":"list"}]}}`, removes: "[]"},
+		{name: "a map that is one value keeps its other keys", patch: "spec: {selector: {a: null, c: z}}", sets: `{"spec":{"selector":{"b":"x","c":"z"}}}`, removes: "[]"},
 		{name: "a Secret's key", patch: "{apiVersion: v1, kind: Secret, stringData: {a: null}}", sets: `{"apiVersion":"v1","kind":"Secret"}`, removes: "[data.a]"},
 		{name: "what kubectl prints", patch: "{metadata: {name: a, creationTimestamp: null}, status: null}", sets: `{"metadata":{"name":"a"}}`, removes: "[]"},
 		{name: "all annotations", patch: "metadata: {annotations: null}", refusal: "marks of ownership"},

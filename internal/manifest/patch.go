@@ -47,7 +47,15 @@ func (o *Operation) patchAll(ctx context.Context, batch []*kube.Object) []error 
 // patch sets fields on another's object, after saving what they held.
 func (o *Operation) patch(ctx context.Context, desired, live *kube.Object, entry *inventory.Entry) error {
 	manager := o.PatchManager()
-	sent, removed, err := splitPatch(desired, live)
+	patches, err := o.LoadPatches(ctx, live, entry)
+	if err != nil {
+		return err
+	}
+	unpatched, err := patches.Without(manager, live)
+	if err != nil {
+		return err
+	}
+	sent, removed, err := splitPatch(desired, unpatched)
 	if err != nil {
 		return err
 	}
@@ -63,10 +71,6 @@ func (o *Operation) patch(ctx context.Context, desired, live *kube.Object, entry
 		return step.Fail(step.Invalid, "the patch for %s sets no field", entry.Ref)
 	}
 
-	patches, err := o.LoadPatches(ctx, live, entry)
-	if err != nil {
-		return err
-	}
 	// Left to server-side apply, a field that the patch no longer sets would be removed, not put back.
 	changed, err := withdraw(patches, manager, live, wanted)
 	if err == nil && changed {

@@ -35,7 +35,9 @@ func (a applier) observe(ctx context.Context, t *task) error {
 		if err != nil {
 			return err
 		}
-		t.seen.AsApplied = t.entry.Applied.Matches(unpatched.Object)
+		signed := t.desired.DeepCopy()
+		a.sign(signed, t.seen.Mark)
+		t.seen.AsApplied = t.entry.Applied.Matches(unpatched.Object) && !kube.HasLeftovers(signed, live, a.optionsFor(t))
 	}
 	return nil
 }

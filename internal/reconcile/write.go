@@ -18,17 +18,25 @@ func (s *Session) WriteOptions() kube.WriteOptions {
 	return kube.WriteOptions{Manager: kube.FieldManager, Note: s.Notes.Add}
 }
 
+func (a applier) optionsFor(t *task) kube.WriteOptions {
+	options := a.WriteOptions()
+	options.Declared, options.Earlier = t.entry.Declared(), a.earlier[t.entry.Ref]
+	options.SharesManager = a.Owner().IsRelease() && t.entry.Applied == nil
+	return options
+}
+
 // write carries out Create, Update and Adopt, and notes the result in the entry.
 func (a applier) write(ctx context.Context, t *task) error {
-	options := a.WriteOptions()
-	if needsNoWrite(t, options.Manager) {
-		a.settle(t)
-		return nil
-	}
+	options := a.optionsFor(t)
 	desired := t.desired.DeepCopy()
 	a.sign(desired, t.decision.Mark)
 	if err := kube.FoldStringData(desired); err != nil {
 		return err
+	}
+	if needsNoWrite(t, options.Manager) {
+		remember(t, desired, t.seen.Live, fields.Applied(t.seen.Live, options.Manager), nil)
+		a.settle(t)
+		return nil
 	}
 	patched := fields.Set{}
 	if t.seen.Live != nil {
@@ -50,7 +58,6 @@ func (a applier) write(ctx context.Context, t *task) error {
 		hasNote = true
 		a.Notes.Add(notes...)
 	}
-	options.Declared, options.Earlier = t.entry.Declared(), a.earlier[t.entry.Ref]
 	result, err := a.Client.Apply(ctx, desired, t.seen.Live, options)
 	if err != nil {
 		return err

@@ -76,10 +76,14 @@ func mergeLists(live, desired []any, keys listKeys, ours, theirs Set) []any {
 		}
 		merged = append(merged, item)
 	}
-	for position, element := range liveElements {
-		if desiredItems[element] == nil && (ours[element] == nil || isTheirs(element)) {
-			// It keeps its place, since a change of order restarts pods.
-			merged = slices.Insert(merged, min(position, len(merged)), live[position])
+	// Another's item stays behind the one that it followed: order decides what $(NAME) means, and a change of it restarts pods.
+	next := 0
+	for i, element := range liveElements {
+		if position := slices.Index(desiredElements, element); position >= 0 {
+			next = max(next, position+1)
+		} else if ours[element] == nil || isTheirs(element) {
+			merged, desiredElements = slices.Insert(merged, next, live[i]), slices.Insert(desiredElements, next, "")
+			next++
 		}
 	}
 	return merged

@@ -27,6 +27,7 @@ func TestMerge(t *testing.T) {
 		{"so is a list without keys", "l: [a, b]", "f:l: {}", "{}", "l: [c]", "l: [c]"},
 		{"a null spares what is theirs", "m: {a: 1, b: 1}", "f:m: {f:a: {}}", "f:m: {f:b: {}}", "m: null", "m: {b: 1}"},
 		{"a set keeps their items in place", "l: [t, a]", `f:l: {'v:"a"': {}}`, `f:l: {'v:"t"': {}}`, "l: [b]", "l: [t, b]"},
+		{"and behind the item that they followed", "l: [a, t]", `f:l: {'v:"a"': {}}`, `f:l: {'v:"t"': {}}`, "l: [new, a, last]", "l: [new, a, t, last]"},
 		{
 			"an item keeps what was assigned to it", "ports: [{port: 53, protocol: TCP, nodePort: 1}]", ourTCP, "{}",
 			"ports: [{port: 53, protocol: UDP}, {port: 53}]", "ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP, nodePort: 1}]",
@@ -74,5 +75,22 @@ func TestFingerprint(t *testing.T) {
 				t.Errorf("changed: %t", got)
 			}
 		})
+	}
+}
+
+func TestIsStillAbsent(t *testing.T) {
+	for _, row := range []struct {
+		name, parent, now string
+		want              bool
+	}{
+		{"nothing has changed", "probe", "probe: {port: 1}", true},
+		{"it has been set again", "probe", "probe: {x: 1}", false},
+		{"its map has been removed", "probe", "{}", false},
+		{"the last annotation has gone", "annotations", "{}", true},
+	} {
+		saved := Saved{Path: Path{}.Member(row.parent).Member("x"), Existed: 1}
+		if got := saved.IsStillAbsent(objectFrom(t, row.now).Object); got != row.want {
+			t.Errorf("%s: got %t", row.name, got)
+		}
 	}
 }

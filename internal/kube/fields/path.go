@@ -98,12 +98,6 @@ func (p Path) FirstItem(length int) Path {
 	return p[:length]
 }
 
-// CouldBeIn reports whether the object has every list item on the way to the field.
-func (p Path) CouldBeIn(object map[string]any) bool {
-	missing := p.FirstMissing(object)
-	return missing == nil || !p.FirstItem(len(missing)).IsItem()
-}
-
 // IsBelow reports whether the path begins with the given members, whichever list items lie between them.
 func (p Path) IsBelow(names []string) bool {
 	var members []string

@@ -76,3 +76,16 @@ func (p Path) isEmptyIn(object map[string]any) bool {
 	value, found := p.Get(object)
 	return found && IsEmpty(value)
 }
+
+// IsStillAbsent reports whether a field that was saved as absent is so still, in a map or item that has not gone since.
+func (s Saved) IsStillAbsent(object map[string]any) bool {
+	if s.Value != nil || s.Path.IsIn(object) {
+		return false
+	}
+	parent := s.Path[:s.Existed]
+	// These go with their last key, and nobody means anything by that.
+	if last := len(parent) - 1; last >= 0 && slices.Contains([]string{"f:annotations", "f:labels", "f:data"}, parent[last]) {
+		parent = parent[:last]
+	}
+	return parent.IsIn(object)
+}
