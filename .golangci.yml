@@ -58,11 +58,11 @@ linters:
             - {pkg: cfnkube/, desc: "its checks come from the promises, and share no code with the engines"}
           allow: [cfnkube/internal/cfn$, cfnkube/internal/harness, cfnkube/internal/local]
         leaves-and-cfn-import-only-leaves:
-          files: ["**/internal/{cfn,redact,transport,identity,ssmstore,kube/fields,source,cli/template,pack,yamlfile}/**"]
+          files: ["**/internal/{cfn,redact,transport,identity,ssmstore,kube/fields,source,cli/template,pack,yamlfile,zipfile}/**"]
           list-mode: lax
           deny:
             - {pkg: cfnkube/internal/}
-          allow: [cfnkube/internal/cfn/step, cfnkube/internal/redact, cfnkube/internal/transport, cfnkube/internal/identity, cfnkube/internal/ssmstore, cfnkube/internal/yamlfile]
+          allow: [cfnkube/internal/cfn/step, cfnkube/internal/redact, cfnkube/internal/transport, cfnkube/internal/identity, cfnkube/internal/ssmstore, cfnkube/internal/yamlfile, cfnkube/internal/zipfile]
   exclusions:
     presets: [std-error-handling]
 formatters:

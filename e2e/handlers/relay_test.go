@@ -271,7 +271,7 @@ func TestRelayIsKeptAwakeWokenUpgradedAndMadeAgain(t *testing.T) {
 func (f fixture) makeNamesake(like function, name string, tags props) (started string) {
 	started = filepath.Join(f.T.TempDir(), "started")
 	var code bytes.Buffer
-	writer, header := zip.NewWriter(&code), &zip.FileHeader{Name: "bootstrap"}
+	writer, header := zip.NewWriter(&code), &zip.FileHeader{Name: "bootstrap", Method: zip.Deflate}
 	header.SetMode(0o755)
 	entry, err := writer.CreateHeader(header)
 	must(f.T, err)

@@ -2,8 +2,6 @@
 package pack
 
 import (
-	"archive/zip"
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,9 +11,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"cfnkube/internal/cfn/step"
+	"cfnkube/internal/zipfile"
 )
 
 const (
@@ -33,12 +31,6 @@ var (
 	prefixForm = regexp.MustCompile(`^[A-Za-z0-9]{2,64}$`)
 	reserved   = []string{"alexa", "amzn", "amazon", "ask", "aws", "custom", "dev"}
 )
-
-type entry struct {
-	name    string
-	mode    fs.FileMode
-	content []byte
-}
 
 // Build packs the built handlers under root as <prefix>::…, and replaces the packages in dist.
 func Build(root, dist, prefix string) error {
@@ -92,14 +84,14 @@ func Latest(dist, name string) (string, error) {
 
 func build(folder, prefix string) (stem string, content []byte, err error) {
 	project := os.DirFS(folder)
-	read := func(pattern string, mode fs.FileMode) (entries []entry) {
+	read := func(pattern string, mode fs.FileMode) (entries []zipfile.Entry) {
 		paths, _ := fs.Glob(project, pattern)
 		if paths == nil {
 			err = errors.Join(err, fmt.Errorf("%s has no %s", folder, pattern))
 		}
 		for _, path := range paths {
 			text, readErr := fs.ReadFile(project, path)
-			entries, err = append(entries, entry{strings.TrimPrefix(path, "bin/"), mode, text}), errors.Join(err, readErr)
+			entries, err = append(entries, zipfile.Entry{Name: strings.TrimPrefix(path, "bin/"), Mode: mode, Content: text}), errors.Join(err, readErr)
 		}
 		return entries
 	}
@@ -108,35 +100,15 @@ func build(folder, prefix string) (stem string, content []byte, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	stem = strings.ToLower(prefix) + strings.TrimPrefix(strings.TrimSuffix(named[0].name, ".json"), "awsqs")
-	named[0].name = "schema.json"
+	stem = strings.ToLower(prefix) + strings.TrimPrefix(strings.TrimSuffix(named[0].Name, ".json"), "awsqs")
+	named[0].Name = "schema.json"
 	for i := range named {
-		named[i].content = typeName.ReplaceAll(named[i].content, []byte("${1}"+prefix+"${2}"))
+		named[i].Content = typeName.ReplaceAll(named[i].Content, []byte("${1}"+prefix+"${2}"))
 	}
-	handler, err := archive(programs)
+	handler, err := zipfile.Write(programs...)
 	if err != nil {
 		return "", nil, err
 	}
-	content, err = archive(slices.Concat(named, inputs, []entry{{"handler.zip", 0o644, handler}}))
+	content, err = zipfile.Write(slices.Concat(named, inputs, []zipfile.Entry{{Name: "handler.zip", Mode: 0o644, Content: handler, Stored: true}})...)
 	return stem, content, err
-}
-
-func archive(entries []entry) ([]byte, error) {
-	var packed bytes.Buffer
-	writer := zip.NewWriter(&packed)
-	for _, file := range entries {
-		header := &zip.FileHeader{Name: file.name, Method: zip.Deflate, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)}
-		if header.SetMode(file.mode); strings.HasSuffix(file.name, ".zip") {
-			header.Method = zip.Store
-		}
-		content, err := writer.CreateHeader(header)
-		if err == nil {
-			_, err = content.Write(file.content)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	err := writer.Close()
-	return packed.Bytes(), err
 }

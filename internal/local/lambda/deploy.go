@@ -1,8 +1,6 @@
 package lambda
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -20,6 +18,7 @@ import (
 
 	"cfnkube/internal/local/account"
 	"cfnkube/internal/local/moto"
+	"cfnkube/internal/zipfile"
 )
 
 // Long enough that a caller which does not wait gets refused.
@@ -148,7 +147,7 @@ func (s *Service) check(ctx context.Context, next *configuration) error {
 }
 
 func (s *Service) unpack(code []byte) (string, error) {
-	archive, err := zip.NewReader(bytes.NewReader(code), int64(len(code)))
+	archive, err := zipfile.Open(code)
 	if err != nil || len(code) > 50<<20 {
 		return "", invalid("Could not unzip uploaded file, or it is larger than 50 MB.")
 	}

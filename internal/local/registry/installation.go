@@ -1,14 +1,13 @@
 package registry
 
 import (
-	"archive/zip"
-	"bytes"
 	"crypto/rand"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"cfnkube/internal/pack"
+	"cfnkube/internal/zipfile"
 )
 
 // installation keeps a type's code unpacked from its latest package, as a new default version would.
@@ -28,11 +27,14 @@ func (i *installation) schema() ([]byte, error) {
 }
 
 func readEntry(path, name string) ([]byte, error) {
-	archive, err := zip.OpenReader(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer archive.Close()
+	archive, err := zipfile.Open(content)
+	if err != nil {
+		return nil, err
+	}
 	return fs.ReadFile(archive, name)
 }
 
@@ -46,7 +48,7 @@ func (i *installation) refresh() error {
 	if err != nil {
 		return err
 	}
-	programs, err := zip.NewReader(bytes.NewReader(code), int64(len(code)))
+	programs, err := zipfile.Open(code)
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,8 @@
 package lifecycle
 
 import (
-	"archive/zip"
-	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -17,6 +14,7 @@ import (
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/identity"
 	"cfnkube/internal/relay"
+	"cfnkube/internal/zipfile"
 )
 
 const (
@@ -97,15 +95,7 @@ func archive(binary string) ([]byte, error) {
 	if err != nil {
 		return nil, step.Fail(step.Internal, "the type's package lacks the relay; build it with `make build`")
 	}
-	var packed bytes.Buffer
-	writer, header := zip.NewWriter(&packed), &zip.FileHeader{Name: "bootstrap"}
-	header.SetMode(0o755)
-	entry, err := writer.CreateHeader(header)
-	if err == nil {
-		_, err = entry.Write(program)
-	}
-	err = errors.Join(err, writer.Close())
-	return packed.Bytes(), err
+	return zipfile.Write(zipfile.Entry{Name: "bootstrap", Mode: 0o755, Content: program, Stored: true})
 }
 
 var hashes sync.Map
