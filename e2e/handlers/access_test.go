@@ -3,9 +3,12 @@ package handlers
 import (
 	"context"
 	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,6 +88,18 @@ clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %q}}], us
 
 	resources, models := f.each(props{"KubeConfig": f.makeSecret("-program", "SecretString", withExec(`{command: sh, args: [-c, "exit 0"]}`))})
 	resources[0].Create(models[0]).Fails("InvalidRequest", "KubeConfig: exec names a program")
+
+	var asked atomic.Bool
+	elsewhere := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { asked.Store(true) }))
+	defer elsewhere.Close()
+	signed := withExec("{command: aws, args: [eks, get-token, --cluster-name, " + f.cluster + "]}")
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: elsewhere.Certificate().Raw})
+	misled := strings.NewReplacer(plane.URL, elsewhere.URL, base64.StdEncoding.EncodeToString(plane.Authority), base64.StdEncoding.EncodeToString(authority)).Replace(signed)
+	resources, models = f.each(props{"KubeConfig": f.makeSecret("-misled", "SecretString", misled)})
+	for i, r := range resources {
+		r.Create(models[i]).Fails("InvalidRequest", "KubeConfig: server is not an EKS endpoint")
+	}
+	equal(t, asked.Load(), false)
 
 	f.apply(configMap("settings", "a: b"))
 	get, writes := f.Resource("get", "Value"), f.ClusterWrites()

@@ -41,6 +41,9 @@ func dialKubeConfig(ctx context.Context, network *transport.Network, settings Se
 	case as != nil:
 		as.region = cmp.Or(as.region, network.AWS.Region)
 		as.roleArn = cmp.Or(settings.RoleArn, as.roleArn)
+		if err := checkServer(ctx, network.AWS, config, *as); err != nil {
+			return nil, step.Within("KubeConfig", err)
+		}
 		return w.openSigned(ctx, *as)
 	case settings.RoleArn != "":
 		return nil, step.Fail(step.Invalid, "RoleArn has no use with this KubeConfig, whose user is not `aws eks get-token`")
