@@ -181,6 +181,8 @@ func (in *invocation[M]) decode(now time.Time) error {
 	var err error
 	in.call.progress, err = decodeProgress(request.CallbackContext, now)
 	if err == nil {
+		in.call.Token = cmp.Or(in.call.progress.Token, request.BearerToken)
+		in.call.progress.Token = in.call.Token
 		in.call.progress.RollingBack = in.call.progress.RollingBack || in.isFlaggedRollback()
 		in.call.Notes.Restore(in.call.progress.Notes, in.call.progress.Incomplete)
 	}

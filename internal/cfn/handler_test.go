@@ -85,9 +85,10 @@ func wantJSON(t *testing.T, response Response, want string) {
 func TestAnswersFollowTheContract(t *testing.T) {
 	b := benchOf(answers(nil))
 	request := requestOf(Create, `{"Size": "3", "Password": "hunter2", "Rules": [{"Open": "true"}], "Labels": {"a": 1.10, "b": true}, "ID": null}`)
+	request.BearerToken = "first"
 	first := b.call(request)
 	wantJSON(t, first, `{"status":"IN_PROGRESS","resourceModel":{"ID":"made","Labels":{"a":"1.10","b":"true"},"Password":"hunter2","Rules":[{"Open":true}],"Size":3},`+
-		`"callbackContext":{"format":1,"started":"2030-01-01T00:00:00Z"},"callbackDelaySeconds":1}`)
+		`"callbackContext":{"progress":"{\"format\":1,\"started\":\"2030-01-01T00:00:00Z\",\"token\":\"first\"}"},"callbackDelaySeconds":1}`)
 	wantJSON(t, b.call(request.Next(first)), `{"status":"SUCCESS","resourceModel":{"ID":"made","Labels":{"a":"1.10","b":"true"},"Rules":[{"Open":true}],"Size":3}}`)
 	wantJSON(t, b.call(requestOf(Read, `{"ID": "made"}`)), `{"status":"SUCCESS","resourceModel":{"ID":"made"}}`)
 	wantJSON(t, b.call(requestOf(Delete, `{"ID": "made", "Size": "not a number", "Typo": 1}`)), `{"status":"SUCCESS"}`)
@@ -170,6 +171,17 @@ func TestWaitsAndRetriesAreBounded(t *testing.T) {
 		if took := b.now.Sub(began); response.ErrorCode != test.code || response.Message != test.message || delay != test.lastDelay || took < test.after || took > test.after+15*time.Second {
 			t.Errorf("%v: got %+v after %s, with a last delay of %d", test.answer, response, took, delay)
 		}
+	}
+}
+
+func TestTheFirstCallsTokenLasts(t *testing.T) {
+	b, request := benchOf(answers(nil)), requestOf(Create, `{"Size": 1}`)
+	request.BearerToken = "first"
+	request = request.Next(b.call(request))
+	request.BearerToken = "second"
+	thingType := Type[thing]{Schema: []byte(testSchema), Check: func(*thing) error { return nil }}
+	if call, err := thingType.Decode(request, nil); err != nil || call.Token != "first" {
+		t.Errorf("got %+v, %v", call, err)
 	}
 }
 

@@ -12,10 +12,17 @@ const (
 	longestUntimedWait = 50 * time.Minute
 )
 
-// progress is the callback context.
+// envelope is the callback context. It has one member, of text, since CloudFormation may turn numbers and booleans into other types.
+type envelope struct {
+	Progress string `json:"progress"`
+}
+
+// progress is what the envelope holds. A context without an envelope is the progress itself.
 type progress struct {
 	Format  int       `json:"format"`
 	Started time.Time `json:"started"`
+	// Token is the first call's. Nothing promises that CloudFormation sends the same one with each callback.
+	Token string `json:"token,omitempty"`
 	// Step is empty until the first step has run.
 	Step         string    `json:"step,omitempty"`
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
@@ -40,6 +47,10 @@ type progress struct {
 }
 
 func decodeProgress(encoded json.RawMessage, now time.Time) (*progress, error) {
+	var wrapped envelope
+	if json.Unmarshal(encoded, &wrapped) == nil && wrapped.Progress != "" {
+		encoded = json.RawMessage(wrapped.Progress)
+	}
 	var p progress
 	if len(encoded) > 0 && json.Unmarshal(encoded, &p) != nil {
 		return nil, step.Fail(step.Invalid, "the callback context is not one of this type's")
@@ -52,6 +63,10 @@ func decodeProgress(encoded json.RawMessage, now time.Time) (*progress, error) {
 	default:
 		return nil, step.Fail(step.Invalid, "the operation was begun by a newer version of this type; make that version the default again")
 	}
+}
+
+func (p *progress) encode() json.RawMessage {
+	return mustEncode(envelope{Progress: string(mustEncode(p))})
 }
 
 func (p *progress) enter(name string) {

@@ -57,7 +57,9 @@ func retryLimit(response cfn.Response) time.Duration {
 		FailingSince time.Time     `json:"failingSince"`
 		RetryFor     time.Duration `json:"retryFor"`
 	}
-	if json.Unmarshal(response.CallbackContext, &progress) != nil || progress.FailingSince.IsZero() {
+	var envelope struct{ Progress string }
+	_ = json.Unmarshal(response.CallbackContext, &envelope)
+	if json.Unmarshal([]byte(envelope.Progress), &progress) != nil || progress.FailingSince.IsZero() {
 		return 0
 	}
 	return progress.RetryFor

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func TestPace(t *testing.T) {
 		{message: "waiting for the relay function", hurry: true, sleep: poll},
 		{message: "another call is working on it", sleep: 10 * time.Millisecond, skip: 10 * time.Second},
 	} {
-		test.wait.response = cfn.Response{Status: cfn.InProgress, Message: test.message, CallbackContext: []byte(test.context)}
+		test.wait.response = cfn.Response{Status: cfn.InProgress, Message: test.message, CallbackContext: fmt.Appendf(nil, `{"progress": %q}`, test.context)}
 		if sleep, skip := pace(test.wait, test.hurry, 30*time.Second); sleep != test.sleep || skip != test.skip {
 			t.Errorf("%q: sleeps %s and skips %s, want %s and %s", test.message, sleep, skip, test.sleep, test.skip)
 		}
