@@ -78,13 +78,17 @@ func TestClusterIsEnteredByRoleOrKubeconfig(t *testing.T) {
 	f.lifecycle(props{"KubeConfig": f.makeSecret("-certificate", "SecretString", "\ufeff"+strings.ReplaceAll(string(plane.Kubeconfig), "\n", "\r\n"))})
 	twice := base64.StdEncoding.EncodeToString([]byte(base64.StdEncoding.EncodeToString(plane.Kubeconfig)))
 	f.lifecycle(props{"KubeConfig": f.makeSecret("-binary", "SecretBinary", twice)})
+	endpoint := f.aws("eks", http.MethodGet, "/clusters/"+f.cluster, nil).Field("endpoint")
 	withExec := func(exec string) string {
 		return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
 clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %q}}], users: [{name: u, user: {exec: %s}}]}`,
-			plane.URL, base64.StdEncoding.EncodeToString(plane.Authority), exec)
+			endpoint, base64.StdEncoding.EncodeToString(plane.Authority), exec)
 	}
-	f.lifecycle(props{"KubeConfig": f.makeSecret("-exec", "SecretString",
-		withExec(fmt.Sprintf(`{command: aws, args: [--region, us-east-1, eks, get-token, --cluster-name, %s, --output, json, --role, %q]}`, f.cluster, deployer)))})
+	// A closed endpoint would need a VPCConfiguration too.
+	if !byRelay {
+		f.lifecycle(props{"KubeConfig": f.makeSecret("-exec", "SecretString",
+			withExec(fmt.Sprintf(`{command: aws, args: [--region, us-east-1, eks, get-token, --cluster-name, %s, --output, json, --role, %q]}`, f.cluster, deployer)))})
+	}
 
 	resources, models := f.each(props{"KubeConfig": f.makeSecret("-program", "SecretString", withExec(`{command: sh, args: [-c, "exit 0"]}`))})
 	resources[0].Create(models[0]).Fails("InvalidRequest", "KubeConfig: exec names a program")
@@ -94,7 +98,7 @@ clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %q}}], us
 	defer elsewhere.Close()
 	signed := withExec("{command: aws, args: [eks, get-token, --cluster-name, " + f.cluster + "]}")
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: elsewhere.Certificate().Raw})
-	misled := strings.NewReplacer(plane.URL, elsewhere.URL, base64.StdEncoding.EncodeToString(plane.Authority), base64.StdEncoding.EncodeToString(authority)).Replace(signed)
+	misled := strings.NewReplacer(endpoint, elsewhere.URL, base64.StdEncoding.EncodeToString(plane.Authority), base64.StdEncoding.EncodeToString(authority)).Replace(signed)
 	resources, models = f.each(props{"KubeConfig": f.makeSecret("-misled", "SecretString", misled)})
 	for i, r := range resources {
 		r.Create(models[i]).Fails("InvalidRequest", "KubeConfig: server is not an EKS endpoint")
