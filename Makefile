@@ -44,6 +44,9 @@ bin/cfnkube: | prerequisites
 demo: build
 	@templates/demo/run
 
+# No test may reach beyond this machine.
+check test soak bench: export CFNKUBE_OFFLINE := 1
+
 # All that needs no cluster.
 # No result may come from Go's cache, which knows neither the route nor the programs that tests run.
 check: lint validate

@@ -12,6 +12,7 @@ import (
 	"cfnkube/internal/local"
 	"cfnkube/internal/local/account"
 	"cfnkube/internal/local/daemon"
+	"cfnkube/internal/transport"
 )
 
 func localCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func localCommand() *cobra.Command {
 	serve := simpleCommand("serve", "", daemon.Home.Serve)
 	serve.Hidden = true
 	command.AddCommand(
-		simpleCommand("up", "Start local mode, with a cluster named sandbox", up),
+		upCommand(),
 		simpleCommand("down", "Stop local mode, and drop its stacks and clusters", daemon.Home.Down),
 		simpleCommand("env", "Print the shell exports that point AWS tools at local mode", env),
 		deployCommand(),
@@ -49,15 +50,31 @@ func simpleCommand(name, summary string, run func(daemon.Home) error) *cobra.Com
 	}}
 }
 
+func upCommand() *cobra.Command {
+	command := simpleCommand("up", "Start local mode, with a cluster named sandbox", up)
+	offline := command.Flags().Bool("offline", false, "refuse every host but loopback, as "+transport.OfflineVariable+"=1 does")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if !*offline {
+			return nil
+		}
+		return os.Setenv(transport.OfflineVariable, "1")
+	}
+	return command
+}
+
 func up(home daemon.Home) error {
 	if _, err := home.State(); err != nil {
 		fmt.Println("Starting local mode…")
 	}
 	state, err := home.Up("local", "serve")
-	if err == nil {
-		fmt.Printf("Local mode is up at %s, with the cluster %s.\n", state.Endpoint, local.Sandbox)
+	if err != nil {
+		return err
 	}
-	return err
+	if transport.IsOffline() && !state.Offline {
+		return errors.New("local mode is running, but not offline; stop it with `cfnkube local down` first")
+	}
+	fmt.Printf("Local mode is up at %s, with the cluster %s.\n", state.Endpoint, local.Sandbox)
+	return nil
 }
 
 func env(home daemon.Home) error {
@@ -65,7 +82,7 @@ func env(home daemon.Home) error {
 	if err != nil {
 		return err
 	}
-	for _, variable := range [][2]string{
+	variables := [][2]string{
 		{"AWS_ENDPOINT_URL", state.Endpoint},
 		{"AWS_ACCESS_KEY_ID", state.Credentials.AccessKeyID},
 		{"AWS_SECRET_ACCESS_KEY", state.Credentials.SecretAccessKey},
@@ -74,7 +91,11 @@ func env(home daemon.Home) error {
 		{"AWS_DEFAULT_REGION", account.Region},
 		{"AWS_EC2_METADATA_DISABLED", "true"},
 		{"PATH", state.Tools + ":" + os.Getenv("PATH")},
-	} {
+	}
+	if state.Offline {
+		variables = append(variables, [2]string{transport.OfflineVariable, "1"})
+	}
+	for _, variable := range variables {
 		fmt.Printf("export %s='%s'\n", variable[0], strings.ReplaceAll(variable[1], "'", `'\''`))
 	}
 	return nil

@@ -40,6 +40,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	_ = os.Setenv("CFNKUBE_OFFLINE", "1")
 	// The tests mostly wait for controllers, so more of them than there are cores run well together.
 	_ = flag.Set("test.parallel", "6")
 	log.SetOutput(io.Discard)

@@ -36,6 +36,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	_ = os.Setenv("CFNKUBE_OFFLINE", "1")
 	log.SetOutput(&handlerLog)
 	var err error
 	if root, err = filepath.Abs("../.."); err != nil {

@@ -1,12 +1,19 @@
 package transport
 
 import (
+	"net/http"
 	"net/netip"
+	"net/url"
+	"os"
 	"regexp"
+	"strings"
 	"syscall"
 
 	"cfnkube/internal/cfn/step"
 )
+
+// OfflineVariable, if it is 1 in the environment, has every host but loopback refused.
+const OfflineVariable = "CFNKUBE_OFFLINE"
 
 var (
 	metadataV6 = netip.MustParsePrefix("fd00:ec2::/32")
@@ -23,3 +30,24 @@ func refuseMetadata(_, address string, _ syscall.RawConn) error {
 }
 
 func isAWS(host string) bool { return awsHost.MatchString(host) }
+
+// IsOffline reports whether this process may reach only loopback.
+func IsOffline() bool { return os.Getenv(OfflineVariable) == "1" }
+
+// CheckOffline goes by the name alone, so that a refused host is not even looked up.
+func CheckOffline(address *url.URL) error {
+	host := address.Hostname()
+	ip, _ := netip.ParseAddr(host)
+	if !IsOffline() || strings.EqualFold(host, "localhost") || ip.Unmap().IsLoopback() {
+		return nil
+	}
+	return step.Fail(step.Invalid, "%s is not on this machine, and local mode is offline", host)
+}
+
+// chooseProxy is asked before each request is sent, a redirected one too.
+func chooseProxy(request *http.Request) (*url.URL, error) {
+	if err := CheckOffline(request.URL); err != nil {
+		return nil, err
+	}
+	return http.ProxyFromEnvironment(request)
+}

@@ -3,6 +3,7 @@ package transport
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -26,6 +27,28 @@ func TestGuards(t *testing.T) {
 		if isAWS(host) != want {
 			t.Errorf("%s: want %t", host, want)
 		}
+	}
+}
+
+func TestOffline(t *testing.T) {
+	t.Setenv(OfflineVariable, "1")
+	for host, isAllowed := range map[string]bool{
+		"127.0.0.1:80": true, "127.8.0.1": true, "[::1]:80": true, "[::ffff:127.0.0.1]": true, "LOCALHOST:80": true,
+		"charts.invalid": false, "localhost.invalid": false, "127.0.0.1.invalid": false, "192.0.2.1": false, "0.0.0.0": false, "": false,
+	} {
+		if (CheckOffline(&url.URL{Host: host}) == nil) != isAllowed {
+			t.Errorf("%s: want allowed = %t", host, isAllowed)
+		}
+	}
+
+	server := httptest.NewServer(http.RedirectHandler("http://charts.invalid/", http.StatusFound))
+	defer server.Close()
+	response, err := New(t.Context(), "us-east-1", aws.Credentials{}, Options{}).HTTP(nil).Get(server.URL)
+	if err == nil {
+		_ = response.Body.Close()
+	}
+	if explained := Unreachable("it", err); step.IsRetryable(explained) || !strings.Contains(explained.Error(), "charts.invalid is not on this machine") {
+		t.Errorf("got %v", explained)
 	}
 }
 

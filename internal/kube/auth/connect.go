@@ -5,6 +5,7 @@ package auth
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"k8s.io/client-go/rest"
 	kubetransport "k8s.io/client-go/transport"
@@ -69,6 +70,12 @@ func (w way) open(ctx context.Context, howToGrant func() string) (*Connection, e
 	}
 	client, name := network.HTTP(tlsConfig), ""
 	if w.relay != nil {
+		// The relay is a process of its own, which knows nothing of local mode.
+		if server, err := url.Parse(config.Host); err == nil {
+			if err := transport.CheckOffline(server); err != nil {
+				return nil, err
+			}
+		}
 		relayed, err := lifecycle.Open(ctx, network, *w.relay, w.user, config.CertData, config.KeyData)
 		if err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"cfnkube/internal/local"
 	"cfnkube/internal/local/proc"
 	"cfnkube/internal/local/stack"
+	"cfnkube/internal/transport"
 )
 
 const lockFile = 3
@@ -56,6 +57,7 @@ func (h Home) Serve() error {
 		return err
 	}
 	state := State{Endpoint: world.URL, Control: "http://" + listener.Addr().String(), Secret: rand.Text(), Credentials: world.User.Credentials, Tools: local.Tools(root)}
+	state.Offline = transport.IsOffline()
 	control := &control{ctx: ctx, secret: state.Secret, world: world, driver: world.Stacks}
 	go func() { _ = http.Serve(listener, control) }()
 	encoded, err := json.Marshal(state)

@@ -14,6 +14,7 @@ import (
 	"cfnkube/internal/local/account"
 	"cfnkube/internal/local/lambda"
 	"cfnkube/internal/pack"
+	"cfnkube/internal/transport"
 )
 
 // Names are the types' folders and functions.
@@ -41,6 +42,7 @@ func RoleArn(name string) string { return "arn:aws:iam::" + account.ID + ":role/
 // Load registers the packages of a checkout or an unpacked release. Their functions reach AWS at endpoint, and log into dir.
 func Load(root, dir, endpoint string, principals *account.Account) (Registry, error) {
 	env := []string{"AWS_ENDPOINT_URL=" + endpoint}
+	env = append(env, transport.OfflineVariable+"="+os.Getenv(transport.OfflineVariable))
 	// A user's chart host may lie behind a proxy.
 	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
 		env = append(env, name+"="+os.Getenv(name))
