@@ -53,20 +53,20 @@ check: lint validate
 	go test -count 1 $$(go list ./... | grep -v '^cfnkube/e2e')
 
 # By relay these long tests run only in `make soak`, which keeps `make test` under half an hour.
-SLOW_BY_RELAY := TestStoredVersion1|TestRealManifests|TestUninstallingPrometheus|Test(Takeover|Cluster|WholeStacks)Survives?Faults
+SLOW_BY_RELAY := TestStoredVersion1|TestRealManifests|TestUpdatesGive|TestUninstallingPrometheus|Test(Takeover|Cluster|WholeStacks)Survives?Faults
 
 # One package at a time: each starts control planes, which would starve each other.
 test: build check
 	go test -count 1 -p 1 -timeout 25m ./e2e/...
 	CFNKUBE_ROUTE=relay go test -count 1 -p 1 -timeout 25m -skip '$(SLOW_BY_RELAY)' ./e2e/...
 
-# The model test and the whole fault matrix, of which `make test` runs seeded samples.
+# The model test, the whole fault matrix, the applier's property test and the takeover of every real chart, of which `make test` runs samples.
 # To split or resume the histories, give another range: make soak SEEDS=1201-2000
 SEEDS ?= 1-2000
 soak: build .tools/checks.done
 	CFNKUBE_SEEDS=$(SEEDS) go test -count 1 -timeout 120m -v -run TestHistories ./e2e/model
 	CFNKUBE_SOAK=1 go test -count 1 -timeout 60m -v -run TestFindsARuleThatIsTurnedOff ./e2e/model
-	CFNKUBE_SOAK=1 go test -count 1 -timeout 120m -v -run 'Survives?Faults' ./e2e/handlers
+	CFNKUBE_SOAK=1 go test -count 1 -timeout 120m -v -run 'Survives?Faults|TestUpdatesGive|TestRealChartsAreTakenOver' ./e2e/handlers
 	CFNKUBE_SOAK=1 CFNKUBE_ROUTE=relay go test -count 1 -timeout 120m -v -run 'Survives?Faults|$(SLOW_BY_RELAY)' ./e2e/handlers
 
 bench: build .tools/checks.done
