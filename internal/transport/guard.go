@@ -12,7 +12,7 @@ import (
 	"cfnkube/internal/cfn/step"
 )
 
-// OfflineVariable, if it is 1 in the environment, has every host but loopback refused.
+// OfflineVariable is set to 1 to have every host but loopback refused.
 const OfflineVariable = "CFNKUBE_OFFLINE"
 
 var (
