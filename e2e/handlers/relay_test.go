@@ -254,7 +254,7 @@ func TestRelayIsKeptAwakeWokenUpgradedAndMadeAgain(t *testing.T) {
 			f.aws("lambda", http.MethodDelete, functionsPath+"/"+first.FunctionName, nil)
 		}
 	}
-	update()
+	r.Update(r.Properties.With(f.manifest(configMap("a", "v: z")))).Succeeds()
 	equal(t, deleted, true)
 
 	program, err := os.ReadFile(filepath.Join(root, "bin", "relay"))
