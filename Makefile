@@ -53,7 +53,7 @@ check: lint validate
 	go test -count 1 $$(go list ./... | grep -v '^cfnkube/e2e')
 
 # By relay these long tests run only in `make soak`, which keeps `make test` under half an hour.
-SLOW_BY_RELAY := TestStoredVersion1|TestRealManifests|TestUpdatesGive|TestUninstallingPrometheus|Test(Takeover|Cluster|WholeStacks)Survives?Faults
+SLOW_BY_RELAY := TestStoredVersion1|TestRealManifests|TestUpdatesGive|TestUninstallingPrometheus|Test(Takeover|Cluster|WholeStacks|WholeWrites|PinnedChart)Survives?Faults
 
 # One package at a time: each starts control planes, which would starve each other.
 test: build check
