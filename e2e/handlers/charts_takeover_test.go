@@ -27,18 +27,16 @@ type corpusRelease struct {
 // Whoever installed a chart, taking it over and changing a value restarts only what the CLI's own upgrade would.
 func TestRealChartsAreTakenOverWithoutRestarts(t *testing.T) {
 	choosesItsRoute(t)
+	t.Parallel()
 	repository := serveCorpus(t)
-	pattern, installers := "charts/[mr]e*.tgz", []string{"helm3", "helm"}
+	pattern, installers := "[mr]e*", []string{"helm3", "helm"}
 	var earlier func(cfn.Options) cfn.Handler
 	if os.Getenv("CFNKUBE_SOAK") != "" {
-		pattern, installers, earlier = "charts/*.tgz", append(installers, clientSideRelease), earlierHelmHandler(t)
+		pattern, installers, earlier = "*", append(installers, clientSideRelease), earlierHelmHandler(t)
 	}
-	archives, _ := filepath.Glob(corpus(t, pattern))
-	// This one's CRDs are templates, and would clash with those that kube-prometheus-stack leaves.
-	slices.SortStableFunc(archives, func(a, b string) int { return strings.Count(b, "operator-crds") - strings.Count(a, "operator-crds") })
 	cluster := fullCluster(t)
-	for _, archive := range archives {
-		name := filepath.Base(archive[:strings.LastIndex(archive, "-")])
+	for _, archive := range corpusCharts(t, pattern) {
+		name := chartNameOf(archive)
 		for _, installer := range installers {
 			t.Run(name+" by "+installer, func(t *testing.T) {
 				c := corpusRelease{fixture: cluster.another(t), archive: archive, first: chartValues[name]}

@@ -114,16 +114,25 @@ func serveCorpus(t *testing.T) string {
 	return server.URL
 }
 
+// corpusCharts returns the archives whose names match, in an order in which one cluster can have them all.
+func corpusCharts(t *testing.T, pattern string) []string {
+	archives, _ := filepath.Glob(corpus(t, "charts/"+pattern+".tgz"))
+	// This one's CRDs are templates, and would clash with those that kube-prometheus-stack leaves.
+	slices.SortStableFunc(archives, func(a, b string) int { return strings.Count(b, "operator-crds") - strings.Count(a, "operator-crds") })
+	return archives
+}
+
+func chartNameOf(archive string) string {
+	return filepath.Base(archive[:strings.LastIndex(archive, "-")])
+}
+
 // The CLI works on two clusters, to show which fields differ between any two runs.
 func TestRealChartsGiveWhatTheCLIGives(t *testing.T) {
 	choosesItsRoute(t)
 	repository := serveCorpus(t)
-	archives, _ := filepath.Glob(corpus(t, "charts/*.tgz"))
-	// This one's CRDs are templates, and would clash with those that kube-prometheus-stack leaves.
-	slices.SortStableFunc(archives, func(a, b string) int { return strings.Count(b, "operator-crds") - strings.Count(a, "operator-crds") })
 	clusters := []fixture{fullCluster(t), fullCluster(t), fullCluster(t)}
-	for _, archive := range archives {
-		name := filepath.Base(archive[:strings.LastIndex(archive, "-")])
+	for _, archive := range corpusCharts(t, "*") {
+		name := chartNameOf(archive)
 		t.Run(name, func(t *testing.T) {
 			var all []*installed
 			for _, f := range clusters {
