@@ -4,6 +4,7 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -130,7 +131,7 @@ func (w *write) plan(ctx context.Context) (*fieldPlan, error) {
 	}
 	plan := planFields(w.sent, w.live, holders, w.WriteOptions)
 	// The API server removes nothing for a manager whose version it no longer knows.
-	_, isServed := api.Exact(versionedKind(plan.ours.APIVersion, w.sent))
+	_, isServed := api.Exact(schema.FromAPIVersionAndKind(plan.ours.APIVersion, w.sent.GetKind()))
 	plan.needsWhole = plan.needsWhole || !isServed
 	return plan, nil
 }

@@ -97,7 +97,7 @@ func withOwnMetadata(object *Object) *Object {
 // its removal from the manifest.
 func FoldStringData(object *Object) error {
 	plain, ok := object.Object["stringData"].(map[string]any)
-	if !ok || RefOf(object).GroupKind() != SecretKind {
+	if !ok || !isSecret(object) {
 		return nil
 	}
 	if object.Object["data"] == nil {

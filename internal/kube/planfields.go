@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"cfnkube/internal/kube/fields"
 )
@@ -200,8 +199,4 @@ func (p *fieldPlan) obstaclesBelow(names []string) []fields.Path {
 	return slices.DeleteFunc(below, func(path fields.Path) bool {
 		return isDesired(path) || kept.Has(path) || slices.Equal(path, ReplicasPath)
 	})
-}
-
-func versionedKind(apiVersion string, object *Object) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(apiVersion, object.GetKind())
 }

@@ -51,10 +51,7 @@ func (s Source) Check() error {
 }
 
 // IsVersion reports whether a tag is one whole version, and not a range or a name that moves, such as 1.2 or latest.
-func IsVersion(tag string) bool {
-	_, err := semver.StrictNewVersion(strings.TrimPrefix(tag, "v"))
-	return err == nil
-}
+func IsVersion(tag string) bool { return isStrict(strings.TrimPrefix(tag, "v")) }
 
 // isRange reports whether Version is empty or a version or range, and not some other tag of a registry.
 func (s Source) isRange() bool {
