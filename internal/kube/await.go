@@ -22,10 +22,7 @@ func (c *Client) Await(ctx context.Context, awaited Awaited) error {
 	var mutex sync.Mutex
 	// Only the first object that has failed, or else the first that is not ready, can be reported. No other is kept.
 	first := map[bool]*verdict{}
-	// The last that is not ready was applied last, and so is the likeliest to end the wait.
-	var watch step.Watch
-	watchedPlace := -1
-	err := step.Worst(c.EachLive(ctx, awaited.Targets, func(place int, live *Object) error {
+	answers := c.EachLive(ctx, awaited.Targets, func(place int, live *Object) error {
 		ref := awaited.Targets[place].Ref
 		if live == nil && awaited.MayBeGone(ref) {
 			return nil
@@ -40,9 +37,7 @@ func (c *Client) Await(ctx context.Context, awaited Awaited) error {
 		mutex.Lock()
 		defer mutex.Unlock()
 		awaited.Wanting(place, live, answer)
-		if place > watchedPlace {
-			watch, watchedPlace = c.WatchUntil(live, awaited.Test), place
-		}
+		answer = step.Watched(answer, c.WatchUntil(live, awaited.Test))
 		mayHeal := step.IsRetryable(answer)
 		if earlier := first[mayHeal]; earlier != nil && earlier.place < place {
 			return answer
@@ -51,9 +46,10 @@ func (c *Client) Await(ctx context.Context, awaited Awaited) error {
 		}
 		first[mayHeal] = &verdict{error: answer, place: place, live: live}
 		return first[mayHeal]
-	}))
+	})
+	err := step.Worst(answers)
 	if worst, ok := errors.AsType[*verdict](err); ok {
-		return step.Watched(c.Diagnose(ctx, worst.live, worst.error), watch)
+		return step.Watched(c.Diagnose(ctx, worst.live, worst.error), step.LastWatch(answers))
 	}
 	return err
 }

@@ -88,27 +88,27 @@ func Staged(all []*Document) [][]*Document {
 // Helm's kinds go back and forth between the stages, so a group lasts until an object may need one of its members.
 func InHelmsOrder(all []*Document) [][]*Document {
 	var groups [][]*Document
-	// earliest is the member of the last group that is of the earliest stage.
-	var earliest group
+	var previous group
 	for i, document := range all {
 		next := groupOf(document)
 		if document.IsCustom() {
 			// Its webhook may look for an object of the kind before it.
 			next.kind = document.Kind
 		}
-		if i == 0 || !next.mayJoin(earliest) {
+		if i == 0 || !next.mayJoin(previous) {
 			groups = append(groups, nil)
 		}
-		earliest = next
+		previous = next
 		groups[len(groups)-1] = append(groups[len(groups)-1], document)
 	}
 	return groups
 }
 
-// mayJoin reports whether an object can be applied together with others, of which none is of an earlier stage than the given one.
-func (g group) mayJoin(earliest group) bool {
-	areOrdinary := g.kind == "" && earliest.kind == "" && earliest.stage <= workloads
-	return g == earliest || areOrdinary && g.stage < earliest.stage
+// mayJoin reports whether an object can be applied together with the one before it.
+// Within a group the stages only fall, so it then needs none of the other members either.
+func (g group) mayJoin(previous group) bool {
+	areOrdinary := g.kind == "" && previous.kind == "" && previous.stage <= workloads
+	return g == previous || areOrdinary && g.stage < previous.stage
 }
 
 // Grouped cuts a list wherever the key changes.
