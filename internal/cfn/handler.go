@@ -104,6 +104,7 @@ func (t Type[M]) Handler(options Options) Handler {
 			took:               took,
 			journal:            in.journal,
 			incompleteRollback: response.Status == Success && request.Action != Read && in.call.Notes.IsIncomplete(),
+			isResourcesFirst:   request.Action == Create && request.StackID != "" && in.call.progress != nil && in.call.progress.first,
 		})
 		return response
 	}

@@ -36,6 +36,8 @@ type report struct {
 	journal   journal
 	// incompleteRollback is set in the last call of a rollback that has passed over something.
 	incompleteRollback bool
+	// isResourcesFirst is set in the first call of a Create in a stack, whose log stream is most likely missing.
+	isResourcesFirst bool
 }
 
 // deliver sends a call's log and metrics with that call's provider credentials. A failure to do so
@@ -83,16 +85,18 @@ func (r report) putLog(ctx context.Context, config aws.Config) error {
 	group, stream := &r.request.Data.LogGroupName, new(r.stream())
 	events := &cloudwatchlogs.PutLogEventsInput{LogGroupName: group, LogStreamName: stream, LogEvents: r.journal}
 	isMissing := func(err error) bool { return transport.Refused(err, "ResourceNotFoundException", "") }
-	_, err := client.PutLogEvents(ctx, events)
-	if isMissing(err) {
-		// Another call may make either meanwhile. If one is still missing, the second put says so.
-		newStream := &cloudwatchlogs.CreateLogStreamInput{LogGroupName: group, LogStreamName: stream}
-		if _, err := client.CreateLogStream(ctx, newStream); isMissing(err) {
-			_, _ = client.CreateLogGroup(ctx, &cloudwatchlogs.CreateLogGroupInput{LogGroupName: group})
-			_, _ = client.CreateLogStream(ctx, newStream)
+	if !r.isResourcesFirst {
+		if _, err := client.PutLogEvents(ctx, events); !isMissing(err) {
+			return transport.Explain("logs:PutLogEvents", err)
 		}
-		_, err = client.PutLogEvents(ctx, events)
 	}
+	// Another call may make either meanwhile. If one is still missing, the put says so.
+	newStream := &cloudwatchlogs.CreateLogStreamInput{LogGroupName: group, LogStreamName: stream}
+	if _, err := client.CreateLogStream(ctx, newStream); isMissing(err) {
+		_, _ = client.CreateLogGroup(ctx, &cloudwatchlogs.CreateLogGroupInput{LogGroupName: group})
+		_, _ = client.CreateLogStream(ctx, newStream)
+	}
+	_, err := client.PutLogEvents(ctx, events)
 	return transport.Explain("logs:PutLogEvents", err)
 }
 

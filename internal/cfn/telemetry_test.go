@@ -50,13 +50,16 @@ func TestALogArrivesAtANewStreamThroughThrottling(t *testing.T) {
 	const missing, throttled = "ResourceNotFoundException", "ThrottlingException"
 	for _, row := range []struct {
 		name     string
+		isFirst  bool
 		refusals []string
 		want     string
 	}{
-		{"a stream that exists", nil, "PutLogEvents"},
-		{"a new stream", []string{missing}, "PutLogEvents CreateLogStream PutLogEvents"},
-		{"a new group", []string{missing, missing}, "PutLogEvents CreateLogStream CreateLogGroup CreateLogStream PutLogEvents"},
-		{"throttling", []string{missing, throttled, "", throttled}, "PutLogEvents CreateLogStream CreateLogStream PutLogEvents PutLogEvents"},
+		{"a stream that exists", false, nil, "PutLogEvents"},
+		{"a new stream", false, []string{missing}, "PutLogEvents CreateLogStream PutLogEvents"},
+		{"a new group", false, []string{missing, missing}, "PutLogEvents CreateLogStream CreateLogGroup CreateLogStream PutLogEvents"},
+		{"a resource's first call", true, nil, "CreateLogStream PutLogEvents"},
+		{"that of a replacement", true, []string{"ResourceAlreadyExistsException"}, "CreateLogStream PutLogEvents"},
+		{"throttling", false, []string{missing, throttled, "", throttled}, "PutLogEvents CreateLogStream CreateLogStream PutLogEvents PutLogEvents"},
 	} {
 		var calls []string
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -65,7 +68,7 @@ func TestALogArrivesAtANewStreamThroughThrottling(t *testing.T) {
 				http.Error(w, `{"__type": "`+row.refusals[len(calls)-1]+`"}`, http.StatusBadRequest)
 			}
 		}))
-		call := report{request: requestOf(Read, "{}")}
+		call := report{request: requestOf(Read, "{}"), isResourcesFirst: row.isFirst}
 		call.journal.add("a line")
 		network := telemetryNetwork(t.Context(), transport.Options{Endpoint: server.URL}, Request{
 			Region: "us-east-1", Data: RequestData{ProviderCredentials: &Credentials{AccessKeyID: "key", SecretAccessKey: "s"}},
