@@ -8,11 +8,14 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"runtime"
 
 	"cfnkube/internal/relay"
 )
 
 func main() {
+	// The function has a fraction of one processor, and a second thread would spend some of that on looking for work.
+	runtime.GOMAXPROCS(1)
 	forwarder, err := relay.NewForwarder(os.Getenv)
 	for err == nil {
 		err = serveOne("http://"+os.Getenv("AWS_LAMBDA_RUNTIME_API")+"/2018-06-01/runtime/invocation/", forwarder)

@@ -1,14 +1,10 @@
 package kube
 
 import (
-	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 
 	"cfnkube/internal/cfn/step"
 )
@@ -51,20 +47,21 @@ func (c *Client) API() (*API, error) {
 	if c.api != nil {
 		return c.api, nil
 	}
-	groups, lists, err := discovery.ServerGroupsAndResources(c.Discovery)
-	api := &API{Groups: groups, preferred: map[schema.GroupKind]Resource{}, exact: map[schema.GroupVersionKind]Resource{}}
-	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
-		api.Silent = slices.Collect(maps.Keys(partial.Groups))
-	} else if err != nil {
-		return nil, c.Explain("the list of APIs", err)
+	found, err := c.discover()
+	if err != nil {
+		return nil, err
 	}
-	served := map[string][]metav1.APIResource{}
-	for _, resources := range lists {
-		served[resources.GroupVersion] = resources.APIResources
+	api := &API{
+		Groups: found.groups, Silent: found.silent,
+		preferred: map[schema.GroupKind]Resource{}, exact: map[schema.GroupVersionKind]Resource{},
 	}
-	for _, group := range groups {
+	byVersion := map[string][]metav1.APIResource{}
+	for _, resources := range found.lists {
+		byVersion[resources.GroupVersion] = resources.APIResources
+	}
+	for _, group := range found.groups {
 		for _, version := range group.Versions {
-			api.add(group.Name, version.Version, served[version.GroupVersion])
+			api.add(group.Name, version.Version, byVersion[version.GroupVersion])
 		}
 	}
 	c.changes.addKindsTo(api)

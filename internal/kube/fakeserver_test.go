@@ -30,7 +30,11 @@ func (f *fakeServer) client(t *testing.T) *Client {
 	f.bodies["/apis"] = `{"kind":"APIGroupList","groups":[]}`
 	f.bodies["/api/v1"] = `{"kind":"APIResourceList","groupVersion":"v1","resources":[
 		{"name":"configmaps","kind":"ConfigMap","namespaced":true,"verbs":["list"]}, {"name":"pods","kind":"Pod","namespaced":true}]}`
-	server := httptest.NewServer(f)
+	return clientOf(t, f)
+}
+
+func clientOf(t *testing.T, handler http.Handler) *Client {
+	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	client, err := NewClient(&auth.Connection{Config: &rest.Config{Host: server.URL, QPS: -1}, HTTP: server.Client(), HowToGrant: func() string { return "" }})
 	if err != nil {
