@@ -73,7 +73,7 @@ func plan(realInputs []inputs.Input) (all []work) {
 	add(withOneChange, onlyDirect, inputs.Manifest(inputs.Mixed, 100))
 	onlyInFull(inputs.Manifest(inputs.Mixed, 1000))
 	add(everyVerb, bothRoutes, inputs.Chart(inputs.Mixed, 10))
-	onlyInFull(inputs.Chart(inputs.Mixed, 100), inputs.Chart(inputs.Mixed, 1000))
+	onlyInFull(inputs.Chart(inputs.Mixed, 100), inputs.Chart(inputs.Mixed, 1000), inputs.SlowHook(30))
 	add(withOneChange, onlyDirect, inputs.CustomizedManifest(inputs.Mixed, 100, "Deployment"), inputs.CustomizedChart(100))
 	onlyInFull(inputs.CustomizedManifest(inputs.Mixed, 1000, "Deployment"), inputs.CustomizedChart(1000))
 	onlyInFull(inputs.Manifest(inputs.Large, 1))

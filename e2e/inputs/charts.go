@@ -3,6 +3,7 @@ package inputs
 import (
 	"archive/tar"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"strings"
 	"testing/fstest"
@@ -15,6 +16,29 @@ import (
 func Chart(objects Objects, count int) Input {
 	return generatedChart("chart-"+objects.Family, count, count, func() fstest.MapFS { return chartOf(objects, count) })
 }
+
+// SlowHook is a small chart whose install runs a hook Job of so many seconds, and then three that end at once.
+func SlowHook(seconds int) Input {
+	const count = 10
+	return generatedChart("slow-hook", seconds, count, func() fstest.MapFS {
+		files := chartOf(Mixed, count)
+		for i, delay := range []int{seconds, 0, 0, 0} {
+			files[fmt.Sprintf("app/templates/hook-%d.yaml", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, hookJob, i, delay)}
+		}
+		return files
+	})
+}
+
+const hookJob = `apiVersion: batch/v1
+kind: Job
+metadata:
+  name: hook-%d
+  annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded}
+spec:
+  template:
+    metadata: {annotations: {local.cfnkube.io/delay: %ds}}
+    spec: {restartPolicy: Never, containers: [{name: main, image: task}]}
+`
 
 // chartOf takes the last object's revision from the value "last", and the others' from "rest".
 func chartOf(objects Objects, count int) fstest.MapFS {

@@ -30,7 +30,7 @@ func (in *invocation[M]) operate(work, tidy context.Context, planner func(*Call[
 		case done:
 			in.journal.add("step %s is done", current.Name)
 		case keepWaiting:
-			return in.yield(err.Error(), since(&progress.WaitingSince, in.options.Now())), nil
+			return in.yield(err.Error(), progress.waitedFor(err, in.options.Now())), nil
 		case giveUp:
 			in.giveUp(current, err)
 		default:
@@ -70,13 +70,13 @@ func (in *invocation[M]) poll(ctx context.Context, plan step.Plan, current step.
 			continueOnError: progress.RollingBack || current.ContinueOnError != nil && current.ContinueOnError(),
 		})
 		if outcome == giveUp && current.LastTry != nil && !progress.LastTry {
-			progress.LastTry, progress.WaitingSince = true, now
+			progress.LastTry, progress.WaitingSince, progress.PhaseSince = true, now, now
 			continue
 		}
 		if outcome != keepWaiting {
 			return outcome, err
 		}
-		if waited := since(&progress.WaitingSince, now); waited >= in.options.PollFor || !pause(ctx, waited, err) {
+		if waited := progress.waitedFor(err, now); waited >= in.options.PollFor || !pause(ctx, waited, err) {
 			return keepWaiting, err
 		}
 	}

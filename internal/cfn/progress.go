@@ -2,6 +2,7 @@ package cfn
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"cfnkube/internal/cfn/step"
@@ -27,6 +28,9 @@ type progress struct {
 	Step         string    `json:"step,omitempty"`
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
 	FailingSince time.Time `json:"failingSince,omitzero"`
+	// Phase is that of the step's latest wait. The polls' back-off counts from PhaseSince.
+	Phase      string    `json:"phase,omitempty"`
+	PhaseSince time.Time `json:"phaseSince,omitzero"`
 	// RetryFor is that of the fault that FailingSince times.
 	RetryFor time.Duration `json:"retryFor,omitempty"`
 	// UntimedSince and UntimedUntil bound the latest wait that does not count against the TimeOut.
@@ -74,7 +78,18 @@ func (p *progress) enter(name string) {
 	if p.Step != name {
 		p.Step, p.Memo, p.Memos, p.LastTry = name, "", nil, false
 		p.WaitingSince, p.FailingSince, p.UntimedSince = time.Time{}, time.Time{}, time.Time{}
+		p.Phase, p.PhaseSince = "", time.Time{}
 	}
+}
+
+// waitedFor returns how long the step has waited for what it awaits now.
+// An answer that names no phase, such as a fault, goes on with the latest.
+func (p *progress) waitedFor(answer error, now time.Time) time.Duration {
+	pending, isPending := errors.AsType[*step.Pending](answer)
+	if isPending && pending.Phase != "" && pending.Phase != p.Phase {
+		p.Phase, p.PhaseSince = pending.Phase, now
+	}
+	return since(&p.PhaseSince, now)
 }
 
 // since returns how long ago the moment was, and sets it to now if it is unset.

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -52,6 +53,9 @@ func removeStage(ref Ref) stage {
 	}
 	return applyStage(ref)
 }
+
+// RemovalPhase names the wait for the object's stage to go.
+func RemovalPhase(ref Ref) string { return fmt.Sprint("removal-", removeStage(ref)) }
 
 // RemovalStages sorts items into the order of deletion, and returns them in groups that may go at once.
 func RemovalStages[T any](items []T, refOf func(T) Ref) [][]T {

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -74,7 +75,7 @@ func (s *Session) ApplyAll(ctx context.Context, desired Desired) error {
 		}
 		answers := desired.apply(ctx, batch)
 		if err := step.Worst(answers); err != nil && (!attempt.Undoing || s.Record.IsStale()) {
-			return err
+			return step.InPhase(fmt.Sprint("applied-", attempt.Applied), err)
 		}
 		for i, answer := range answers {
 			if answer != nil {

@@ -74,13 +74,13 @@ func (r *Removal) Run(ctx context.Context) error {
 	if open := r.open(); r.awaitsRemoval && len(open) > 0 {
 		// While one stage is polled, the later ones are not read each time.
 		stage := stagesOf(open)[0]
-		if err := answerOfStage(r.removeStage(ctx, stage, r.readAhead(ctx, stage))); err != nil {
+		if err := r.runStage(ctx, stage, r.readAhead(ctx, stage)); err != nil {
 			return err
 		}
 	}
 	ahead := r.readAhead(ctx, r.open())
 	for open := r.open(); len(open) > 0; open = r.open() {
-		if err := answerOfStage(r.removeStage(ctx, stagesOf(open)[0], ahead)); err != nil {
+		if err := r.runStage(ctx, stagesOf(open)[0], ahead); err != nil {
 			r.awaitsRemoval = true
 			return err
 		}
@@ -89,8 +89,11 @@ func (r *Removal) Run(ctx context.Context) error {
 	return nil
 }
 
-func answerOfStage(answers []error) error {
-	return step.Watched(step.Worst(answers), step.LastWatch(answers))
+// runStage gives one answer for all objects of the stage.
+func (r *Removal) runStage(ctx context.Context, stage []*inventory.Entry, ahead *kube.Snapshot) error {
+	answers := r.removeStage(ctx, stage, ahead)
+	answer := step.Watched(step.Worst(answers), step.LastWatch(answers))
+	return step.InPhase(kube.RemovalPhase(stage[0].Ref), answer)
 }
 
 // RunWithoutWaiting is a rollback's last try. It goes on past a stage that is not gone, and answers for each object that is left.

@@ -69,7 +69,7 @@ func (h hookRunner) run(ctx context.Context, event string) error {
 				lookedAt = position + h.lookAhead(ctx, hooks[position:])
 			}
 			if err := h.execute(ctx, hook, key); err != nil {
-				return step.Within("the "+event+" hook "+hook.Path, err)
+				return step.Within("the "+event+" hook "+hook.Path, step.InPhase(key, err))
 			}
 		}
 		policy := helm.HookSucceeded

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 )
 
@@ -18,6 +19,8 @@ type Pending struct {
 	Unfinished bool
 	// Watch, if set, tells when the step is worth another try.
 	Watch Watch
+	// Phase, if set, tells this wait from the step's earlier ones. It goes into the callback context.
+	Phase string
 }
 
 // A Watch blocks until what is awaited may have happened, and then reports true.
@@ -47,7 +50,7 @@ func AsBlocked(err error) error {
 	if !ok || pending.Untimed || pending.Unfinished {
 		return err
 	}
-	return &Pending{Reason: pending.Reason, Blocked: true, Watch: pending.Watch}
+	return &Pending{Reason: pending.Reason, Blocked: true, Watch: pending.Watch, Phase: pending.Phase}
 }
 
 // Watched gives a wait its Watch. Other answers pass unchanged.
@@ -59,6 +62,18 @@ func Watched(err error, watch Watch) error {
 	watched := *pending
 	watched.Watch = watch
 	return &watched
+}
+
+// InPhase names a wait, for a step that waits for one thing after another. Each name gets a back-off of its own.
+// It goes in front of a name that the wait has already. Other answers pass unchanged.
+func InPhase(name string, err error) error {
+	pending, ok := errors.AsType[*Pending](err)
+	if !ok {
+		return err
+	}
+	named := *pending
+	named.Phase = path.Join(name, pending.Phase)
+	return &named
 }
 
 // LastWatch returns that of the last answer which has one. Its work began last, and so is the likeliest to end a wait for all.
