@@ -155,7 +155,7 @@ func (in *invocation[M]) answer(ctx context.Context) (Response, error) {
 			return Response{}, err
 		}
 		in.identified = true
-		return in.yield("", 0), nil
+		return in.yield("", shortestDelay), nil
 	case request.Action == Create:
 		return in.operate(work, tidy, t.Create)
 	case request.Action == Update:

@@ -23,14 +23,14 @@ func (in *invocation[M]) operate(work, tidy context.Context, planner func(*Call[
 	for i, current := range plan.Steps[resume:] {
 		progress.enter(current.Name)
 		if i > 0 && step.OutOfTime(work) {
-			return in.yield("", 0), nil
+			return in.yield("", shortestDelay), nil
 		}
 		outcome, err := in.poll(work, plan, current)
 		switch outcome {
 		case done:
 			in.journal.add("step %s is done", current.Name)
 		case keepWaiting:
-			return in.yield(err.Error(), progress.waitedFor(err, in.options.Now())), nil
+			return in.yield(err.Error(), callbackDelay(progress.waitedFor(err, in.options.Now()), err)), nil
 		case giveUp:
 			in.giveUp(current, err)
 		default:
@@ -103,7 +103,7 @@ func final(failure *step.Error) *step.Error {
 }
 
 // yield carries the whole model, write-only values too, because it becomes the next call's input.
-func (in *invocation[M]) yield(reason string, waited time.Duration) Response {
+func (in *invocation[M]) yield(reason string, seconds int) Response {
 	in.call.progress.Notes = in.call.Notes.List()
 	in.call.progress.Incomplete = in.call.Notes.IsIncomplete()
 	return Response{
@@ -111,7 +111,7 @@ func (in *invocation[M]) yield(reason string, waited time.Duration) Response {
 		Message:         reason,
 		Model:           in.encode(in.call.Model),
 		CallbackContext: in.call.progress.encode(),
-		CallbackDelay:   min(max(int(waited.Seconds()/10), 1), 15),
+		CallbackDelay:   seconds,
 	}
 }
 

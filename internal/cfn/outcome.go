@@ -65,7 +65,7 @@ func (p *progress) judge(answer error, now time.Time, rules rules) (outcome, err
 		}
 	}
 
-	unfinished := isPending && pending.Unfinished
+	unfinished := step.IsUnfinished(answer)
 	switch {
 	case p.LastTry && unfinished && waited < longestLastTry:
 		return keepWaiting, answer

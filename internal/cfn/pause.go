@@ -15,6 +15,12 @@ const (
 	watchedPoll = 500 * time.Millisecond
 )
 
+// The bounds of a callback's delay, in seconds.
+const (
+	shortestDelay = 1
+	longestDelay  = 15
+)
+
 // pause waits between two polls, and reports whether the call may go on.
 func pause(ctx context.Context, waited time.Duration, answer error) bool {
 	delay := pollDelay(waited, answer)
@@ -54,4 +60,12 @@ func pollDelay(waited time.Duration, answer error) time.Duration {
 	}
 	delay = min(delay, 2*time.Second)
 	return delay/2 + rand.N(delay)
+}
+
+// callbackDelay grows with the wait too. Work that is left goes on at once, since nothing happens to it between calls.
+func callbackDelay(waited time.Duration, answer error) (seconds int) {
+	if step.IsUnfinished(answer) {
+		return shortestDelay
+	}
+	return min(max(int(waited.Seconds()/10), shortestDelay), longestDelay)
 }

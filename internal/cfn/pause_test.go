@@ -33,6 +33,24 @@ func TestPollsBackOffWithJitter(t *testing.T) {
 	}
 }
 
+func TestOnlyAWaitLengthensACallbacksDelay(t *testing.T) {
+	for _, row := range []struct {
+		answer error
+		waited time.Duration
+		want   int
+	}{
+		{step.NotYet("not ready"), 0, 1},
+		{step.NotYet("not ready"), time.Minute, 6},
+		{step.NotYet("not ready"), time.Hour, 15},
+		{step.Retry(step.Throttled, time.Minute, "throttled"), time.Minute, 6},
+		{step.Unfinished("objects are left"), time.Hour, 1},
+	} {
+		if got := callbackDelay(row.waited, row.answer); got != row.want {
+			t.Errorf("%+v: got %d", row, got)
+		}
+	}
+}
+
 func TestAWatchEndsAPause(t *testing.T) {
 	const waited = 3 * time.Second
 	wakesAfter := func(delay time.Duration) step.Watch {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"errors"
 
 	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/inventory"
@@ -95,7 +94,7 @@ func (o *Operation) apply(ctx context.Context) error {
 		}
 	}
 	err = o.ApplyAll(ctx, o.desired(manifest))
-	if pending, ok := errors.AsType[*step.Pending](err); ok && pending.Unfinished {
+	if step.IsUnfinished(err) {
 		o.keepForLaterCalls(ctx, manifest)
 	}
 	return err

@@ -7,7 +7,6 @@ package release
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	helm "helm.sh/helm/v3/pkg/release"
@@ -163,7 +162,7 @@ func (o *Operation) onceApplied(run func(context.Context) error) func(context.Co
 func (o *Operation) orStopRelease(run func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := run(ctx)
-		if pending, ok := errors.AsType[*step.Pending](err); err == nil || ok && pending.Unfinished {
+		if err == nil || step.IsUnfinished(err) {
 			return err
 		}
 		if o.Record != nil && o.HasBegun() {

@@ -91,3 +91,9 @@ func IsUntimed(err error) bool {
 	pending, ok := errors.AsType[*Pending](err)
 	return ok && pending.Untimed
 }
+
+// IsUnfinished reports whether err was made by Unfinished.
+func IsUnfinished(err error) bool {
+	pending, ok := errors.AsType[*Pending](err)
+	return ok && pending.Unfinished
+}
