@@ -19,9 +19,18 @@ import (
 )
 
 // client is the handlers' own, as the cluster's administrator.
-func (f fixture) client() *kube.Client {
+func (f fixture) client() *kube.Client { return f.clientWith(func(*http.Request) {}) }
+
+// clientWith shows each request to before, and then sends it.
+func (f fixture) clientWith(before func(*http.Request)) *kube.Client {
 	config, err := clientcmd.RESTConfigFromKubeConfig(world.EKS.Plane(f.cluster).Kubeconfig)
 	must(f.T, err)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return transportFunc(func(request *http.Request) (*http.Response, error) {
+			before(request)
+			return next.RoundTrip(request)
+		})
+	})
 	transport, err := rest.HTTPClientFor(config)
 	must(f.T, err)
 	client, err := kube.NewClient(&auth.Connection{Config: config, HTTP: transport, HowToGrant: func() string { return "" }})
@@ -123,4 +132,51 @@ spec:
 	equal(t, metadataReads.Load() > 0, true)
 	f.kubectl(`patch crd ones.$N.example.com twos.$N.example.com threes.$N.example.com --type=merge --patch={"metadata":{"finalizers":null}}`)
 	r.Delete().Succeeds()
+}
+
+// A refusal would have diff say that the deploy fails. On a wait it plans the object again.
+func TestADryRunRefusesNoObjectForHavingJustGone(t *testing.T) {
+	t.Parallel()
+	update := func(ctx context.Context, client *kube.Client, live *kube.Object) error {
+		_, err := client.Update(ctx, live)
+		return err
+	}
+	apply := func(ctx context.Context, client *kube.Client, live *kube.Object) error {
+		desired := kube.RefOf(live).Bare()
+		desired.SetLabels(map[string]string{"changed": "yes"})
+		_, err := client.Apply(ctx, desired, live, kube.WriteOptions{Manager: kube.FieldManager})
+		return err
+	}
+	for _, row := range []struct {
+		name  string
+		write func(context.Context, *kube.Client, *kube.Object) error
+		// The object goes just before the write's first request with this method.
+		method string
+	}{
+		{"before an update", update, http.MethodGet},
+		{"during an update", update, http.MethodPut},
+		{"before an apply", apply, http.MethodGet},
+		{"during an apply", apply, http.MethodPatch},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			f := newFixture(t)
+			f.apply(configMap("going", "a: b"))
+			var isDue atomic.Bool
+			client, err := f.clientWith(func(request *http.Request) {
+				if request.Method == row.method && isDue.Swap(false) {
+					f.kubectl("delete configmap/going")
+				}
+			}).DryRun(kube.DryRunOptions{})
+			must(t, err)
+			live, err := client.Get(t.Context(), kube.Ref{Kind: "ConfigMap", Namespace: f.Name, Name: "going"})
+			must(t, err)
+
+			isDue.Store(true)
+			err = row.write(t.Context(), client, live)
+			f.wantAbsent("configmap/going")
+			if _, waits := errors.AsType[*step.Pending](err); err != nil && !waits {
+				t.Error(err)
+			}
+		})
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
+	"cfnkube/internal/cfn/step"
 	"cfnkube/internal/kube/fields"
 	"cfnkube/internal/yamlfile"
 )
@@ -87,7 +88,11 @@ func (send sender) atLatestVersion(ctx context.Context, endpoint dynamic.Resourc
 		if result, err = send(ctx, endpoint, object); !apierrors.IsConflict(err) {
 			return err
 		}
-		if latest, unread := endpoint.Get(ctx, object.GetName(), metav1.GetOptions{}); unread == nil {
+		latest, unread := endpoint.Get(ctx, object.GetName(), metav1.GetOptions{})
+		if apierrors.IsNotFound(unread) {
+			return unread
+		}
+		if unread == nil {
 			object = object.DeepCopy()
 			object.SetResourceVersion(latest.GetResourceVersion())
 		}
@@ -201,7 +206,7 @@ func besideNamesake(w dryWrite, options metav1.CreateOptions) sender {
 func (d dryEndpoint) Update(ctx context.Context, object *Object, options metav1.UpdateOptions, _ ...string) (*Object, error) {
 	before, err := d.Get(ctx, object.GetName(), metav1.GetOptions{})
 	if err != nil {
-		return nil, err
+		return nil, d.againIfGone(object.GetName(), err)
 	}
 	w := dryWrite{before: before, sent: object, imitated: object, validation: options.FieldValidation, send: updating(options).atLatestVersion}
 	return d.change(ctx, w, options.DryRun != nil)
@@ -216,7 +221,20 @@ func (d dryEndpoint) change(ctx context.Context, w dryWrite, isProbe bool) (afte
 	if err == nil && !isProbe {
 		d.record(Change{Before: w.before, After: after, Unchecked: unchecked})
 	}
-	return after, err
+	return after, d.againIfGone(w.before.GetName(), err)
+}
+
+// againIfGone asks for a second try if the object has been deleted since it was read. The deploy would plan anew too, and not fail.
+func (d dryEndpoint) againIfGone(name string, err error) error {
+	refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
+	if !isRefusal || !apierrors.IsNotFound(err) {
+		return err
+	}
+	// A webhook may refuse with the same code.
+	if details := refusal.Status().Details; details == nil || details.Name != name || details.Kind != d.resource.Name {
+		return err
+	}
+	return step.NotYet("%s has just been deleted", d.ref(name))
 }
 
 func (d dryEndpoint) Patch(ctx context.Context, name string, _ types.PatchType, body []byte, options metav1.PatchOptions, _ ...string) (*Object, error) {
@@ -227,6 +245,8 @@ func (d dryEndpoint) Patch(ctx context.Context, name string, _ types.PatchType, 
 	}
 	before, err := d.Get(ctx, name, metav1.GetOptions{})
 	switch {
+	case apierrors.IsNotFound(err) && sent.GetUID() != "":
+		return nil, d.againIfGone(name, err)
 	case apierrors.IsNotFound(err):
 		return d.create(ctx, sent, metav1.CreateOptions{FieldManager: options.FieldManager, FieldValidation: options.FieldValidation, DryRun: options.DryRun}, applying(options))
 	case err != nil:
