@@ -130,7 +130,7 @@ spec:
 	f.until(r, request, "example.com/hold")
 	equal(t, wholeReads.Load(), 0)
 	equal(t, metadataReads.Load() > 0, true)
-	f.kubectl(`patch crd ones.$N.example.com twos.$N.example.com threes.$N.example.com --type=merge --patch={"metadata":{"finalizers":null}}`)
+	f.letGo("crd ones.$N.example.com twos.$N.example.com threes.$N.example.com")
 	r.Delete().Succeeds()
 }
 
@@ -174,8 +174,8 @@ func TestADryRunRefusesNoObjectForHavingJustGone(t *testing.T) {
 			isDue.Store(true)
 			err = row.write(t.Context(), client, live)
 			f.wantAbsent("configmap/going")
-			if _, waits := errors.AsType[*step.Pending](err); err != nil && !waits {
-				t.Error(err)
+			if _, waits := errors.AsType[*step.Pending](err); !waits {
+				t.Errorf("got %v, want a wait", err)
 			}
 		})
 	}

@@ -148,7 +148,7 @@ func TestOperatorsClaimIsDetachedAndItsOtherDependentsAreAwaited(t *testing.T) {
 
 		request := f.until(r, r.Request(cfn.Delete, nil), "waiting for ConfigMap/$N/node, a dependent of Widget/pool")
 		f.wantPresent("cm/a")
-		f.kubectl(`patch cm/node --type merge -p {"metadata":{"finalizers":null}}`)
+		f.letGo("cm/node")
 		r.Run(request).Succeeds()
 		f.wantAbsent("cm/a cm/node pvc/data")
 	})

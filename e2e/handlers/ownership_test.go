@@ -137,7 +137,7 @@ func TestBlockedDeleteNamesTheFinalizerAndOffersAWayOut(t *testing.T) {
 	r := f.Resource("resource", "App")
 	r.Create(held("slow")).Succeeds()
 	request := f.until(r, r.Request(cfn.Delete, nil), "waits for its finalizers")
-	f.kubectl(`patch cm/slow --type merge -p {"metadata":{"finalizers":null}}`)
+	f.letGo("cm/slow")
 	r.Run(request).Succeeds()
 
 	r.Create(held("stuck")).Succeeds()

@@ -14,8 +14,9 @@ func held(kind, name string) string {
 	return "{apiVersion: v1, kind: " + kind + ", metadata: {name: " + name + ", finalizers: [example.com/hold]}}"
 }
 
-func (f fixture) letGo(object string) {
-	f.kubectl("patch " + object + ` --type merge -p '{"metadata":{"finalizers":null}}'`)
+func (f fixture) letGo(objects string) {
+	f.T.Helper()
+	f.kubectl("patch " + objects + ` --type merge -p '{"metadata":{"finalizers":null}}'`)
 }
 
 // wantFreshBackOff lets an operation wait long for one thing, and then checks its first wait for the next.

@@ -45,7 +45,7 @@ func TestRollbackIsNotHeldUpByFinalizers(t *testing.T) {
 
 		// What the rollback could not prune is still the resource's to delete.
 		f.Hurry = false
-		f.kubectl(`patch cm/dropped cm/added --type merge -p {"metadata":{"finalizers":null}}`)
+		f.letGo("cm/dropped cm/added")
 		r.Delete().Succeeds()
 		f.wantAbsent("sa/later")
 	})

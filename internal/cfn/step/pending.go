@@ -50,7 +50,9 @@ func AsBlocked(err error) error {
 	if !ok || pending.Untimed || pending.Unfinished {
 		return err
 	}
-	return &Pending{Reason: pending.Reason, Blocked: true, Watch: pending.Watch, Phase: pending.Phase}
+	blocked := *pending
+	blocked.Blocked = true
+	return &blocked
 }
 
 // Watched gives a wait its Watch. Other answers pass unchanged.
